@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.metrics import disable_created_metrics
 
 from understudy.kube.resources import Key
-from understudy.notify.census import census
+from understudy.notify.census import Census
 from understudy.notify.endpoint import ATTEMPTS
 from understudy.notify.tally import Tally
 from understudy.workloads.world import World
@@ -16,11 +16,9 @@ _QUICK = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 
 
 class Metrics:
-    CONTENT_TYPE = CONTENT_TYPE
-
     def __init__(self, world: World, is_leader: Callable[[], bool]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._world = world
+        self._census = Census(world)
         self._is_leader = is_leader
         self._registry = registry = CollectorRegistry()
         self._reconciles = Counter(
@@ -51,7 +49,7 @@ class Metrics:
         Gauge(name, description, registry=self._registry).set_function(read)
 
     def render(self) -> bytes:
-        open_now = "".join(census(self._world)) if self._is_leader() else ""
+        open_now = self._census.render() if self._is_leader() else ""
         return generate_latest(self._registry) + open_now.encode()
 
     def _on_reconcile(self, key: Key, succeeded: bool, seconds: float) -> None:

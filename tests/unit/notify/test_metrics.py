@@ -112,6 +112,28 @@ def test_an_incident_that_should_wake_nobody_says_why(world, metrics, status, qu
     assert labels == {"namespace": "data", "workload": "prices", "tier": "Page", "team": "core"}
 
 
+def test_a_snooze_ends_with_no_change_to_the_incident(world, metrics):
+    put(world, overdue=True, snoozedUntil=world.now() + timedelta(hours=1))
+    assert (read(metrics, "incident_open"), read(metrics, "incidents_overdue")) == ({"data snoozed Page prices": 1}, {})
+    world.now = lambda: datetime.now(UTC) + timedelta(hours=2)
+    assert read(metrics, "incident_open") == {"data Page prices": 1}
+    assert read(metrics, "incidents_overdue") == {"data": 1}
+
+
+def test_the_gauges_follow_changes_and_deletions(world):
+    put(world, "earlier", recovery=recovery("Failed"))
+    metrics = Metrics(world, lambda: True)
+    put(world, recovery=recovery("Rehearsing"), outbox=[notice("n1"), notice("n2")])
+    put(world, recovery=recovery("Failed"), outbox=[notice("n2")])
+    delete(world, put(world, "gone", snoozedUntil=world.now() + timedelta(hours=1)))
+    world.now = lambda: datetime.now(UTC) + timedelta(hours=2)
+    assert read(metrics, "incident_open") == {"data Page earlier": 1, "data Page prices": 1}
+    assert read(metrics, "recovery_phase") == {"Failed": 2}
+    put(world, state="Resolved", outbox=[notice("n2"), notice("n3")])
+    assert read(metrics, "incident_open") == {"data Page earlier": 1}
+    assert read(metrics, "notifications_pending") == {"hook": 2}
+
+
 def test_another_systems_types_and_kinds_add_no_series(world, metrics):
     def series_after(numbers):
         for number in numbers:
