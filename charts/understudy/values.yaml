@@ -43,6 +43,9 @@ model:
   # A key of a Secret in the operator's namespace, such as {name: model, key: api-key}.
   apiKeyFrom: {}
 
+# Every notification carries this name, for receivers that hear from several clusters. Empty: it is left out.
+clusterName: ""
+
 # Who can be notified. A policy picks receivers by name.
 receivers: {}
 #  data-team:

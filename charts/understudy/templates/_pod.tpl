@@ -70,6 +70,9 @@ containers:
 - {name: UNDERSTUDY_MODEL__API_KEY, valueFrom: {secretKeyRef: {{ toJson . }}}}
 {{- end }}
 {{- end }}
+{{- with $v.clusterName }}
+- {name: UNDERSTUDY_CLUSTER_NAME, value: {{ quote . }}}
+{{- end }}
 {{- range $name, $receiver := $v.receivers }}
 {{- range $key, $value := pick $receiver "type" "url" "default" "fallback" }}
 - {name: UNDERSTUDY_RECEIVERS__{{ upper $name }}__{{ upper $key }}, value: {{ quote $value }}}

@@ -8,6 +8,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from understudy.api.base import Model
 
+# Each is a module of notify/receivers. `make generate` copies the list to the chart's schema.
+ReceiverType = Literal["webhook", "slack", "alertmanager"]
+
 
 class Scratch(Model):
     namespace: str = "understudy-scratch"
@@ -24,7 +27,7 @@ class ModelEndpoint(Model):
 
 
 class Receiver(Model):
-    type: Literal["webhook", "slack", "alertmanager"]
+    type: ReceiverType
     url: SecretStr
     signing_key: SecretStr | None = None
     default: bool = False  # hears of workloads whose policy names no receiver, and of the doctor's findings
@@ -41,6 +44,7 @@ class Settings(BaseSettings):
     scratch: Scratch = Field(default_factory=Scratch)
     model: ModelEndpoint | None = None
     receivers: dict[str, Receiver] = {}
+    cluster_name: str = ""  # tells this cluster from others that notify the same receivers
     max_recoveries: int = Field(10, ge=1)
     max_open_incidents: int = Field(5000, ge=1)
     lease_name: str = "understudy"

@@ -11,7 +11,7 @@ from datetime import timedelta
 from typing import ClassVar
 
 from understudy.api.settings import Receiver
-from understudy.notify.endpoint import ATTEMPTS, Endpoint, Undelivered, backoff
+from understudy.notify.endpoint import Endpoint, Undelivered, backoff
 from understudy.notify.message import Message
 from understudy.workloads.world import World
 
@@ -97,18 +97,17 @@ class MessageChannel(Channel):
             if failure.refused or self.world.now() - parcel.message.ts > GIVE_UP_AFTER:
                 return self._give_up(parcel.message, str(failure))
             parcel.failures += 1
-            ATTEMPTS.labels(self.endpoint.name, "failed").inc()
+            self.endpoint.count("failed")
             return False
         self._failures = 0
         self._rest(self.PAUSE)
-        ATTEMPTS.labels(self.endpoint.name, "delivered").inc()
+        self.endpoint.count("delivered")
         return True
 
     def _back_off(self, failure: Undelivered) -> None:
         """A receiver in trouble gets a few requests, however many incidents wait for it."""
         self._failures += 1
-        level = logging.WARNING if self._failures == 1 else logging.DEBUG
-        log.log(level, "Receiver %s failed, and will be tried again: %s", self.endpoint.name, failure)
+        self.endpoint.log_failure(failure, self._failures)
         self._rest(max(failure.retry_after, backoff(self._failures, _FIRST_REST, _LONGEST_REST)))
 
     def _rest(self, seconds: float) -> None:
@@ -117,5 +116,5 @@ class MessageChannel(Channel):
     def _give_up(self, message: Message, cause: str) -> bool:
         subject = f"{message.namespace}/{message.incident_id or message.resource}"
         log.warning("Gave up telling receiver %s of %s for %s: %s", self.endpoint.name, message.event, subject, cause)
-        ATTEMPTS.labels(self.endpoint.name, "given_up").inc()
+        self.endpoint.count("given_up")
         return True

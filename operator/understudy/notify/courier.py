@@ -4,32 +4,30 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 
 from understudy.api.incident import Incident, Notice
 from understudy.api.policy import Notify
 from understudy.api.settings import Receiver
-from understudy.notify.alertmanager import Alertmanager
 from understudy.notify.channel import Channel, Parcel
 from understudy.notify.message import about_incident, about_operator
-from understudy.notify.slack import Slack
-from understudy.notify.webhook import Webhook
 from understudy.workloads.world import World, subject_of
 
-CHANNELS: dict[str, Callable[[str, Receiver, World], Channel]] = {
-    "alertmanager": Alertmanager,
-    "slack": Slack,
-    "webhook": Webhook,
-}
 _ANNOUNCEMENTS_RETRIED = 20
 
 Delivery = tuple[str, str]  # a notice's id, and a receiver's name
+
+
+def _channel(name: str, receiver: Receiver, world: World) -> Channel:
+    channel: type[Channel] = import_module(f"understudy.notify.receivers.{receiver.type}").CHANNEL
+    return channel(name, receiver, world)
 
 
 class Courier:
     def __init__(self, world: World) -> None:
         self._world = world
         self._receivers = world.settings.receivers
-        self._channels = {name: CHANNELS[each.type](name, each, world) for name, each in self._receivers.items()}
+        self._channels = {name: _channel(name, each, world) for name, each in self._receivers.items()}
         # Both forget a delivery once it has left the stored outbox.
         self._taken: dict[str, set[Delivery]] = {}  # by the incident's UID
         self._settled: set[Delivery] = set()
@@ -53,12 +51,14 @@ class Courier:
             if name in self._channels
         }
         taken = self._keep_only(incident.uid, set(outbox))
+        reconcile = partial(self._world.queue.add, subject_of(incident))
         for delivery, notice in outbox.items():
             if delivery not in taken:
-                settle = partial(
-                    self._settle, incident.uid, delivery, partial(self._world.queue.add, subject_of(incident))
+                parcel = Parcel(
+                    about_incident(incident, notice, self._world.settings),
+                    settle=partial(self._settle, incident.uid, delivery, reconcile),
+                    is_wanted=partial(self._holds, incident.uid, delivery),
                 )
-                parcel = Parcel(about_incident(incident, notice), settle, partial(self._holds, incident.uid, delivery))
                 self._channels[delivery[1]].accept(incident.uid, parcel)
 
     def undelivered(self, outbox: list[Notice]) -> list[Notice]:
@@ -72,7 +72,7 @@ class Courier:
 
     def announce(self, event: str, detail: str) -> None:
         """Tell the default receivers of the operator's own health. `detail` starts with the check, and a colon."""
-        message = about_operator(self._world.settings.namespace, event, detail, self._world.now())
+        message = about_operator(event, detail, self._world.now(), self._world.settings)
         self._announcements.append(message.id)
         for name in self.receivers_for(Notify()):
             self._channels[name].accept("", Parcel(message, lambda: None, lambda: message.id in self._announcements))

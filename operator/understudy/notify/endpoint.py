@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, get_args
 
 from prometheus_client import Counter
 
@@ -16,6 +16,9 @@ from understudy.api.settings import Receiver
 if TYPE_CHECKING:
     import httpx
 
+log = logging.getLogger(__name__)
+
+Result = Literal["delivered", "failed", "given_up"]
 ATTEMPTS = Counter(
     "understudy_notifications",
     "Attempts to deliver to a receiver, by result: delivered, failed (to be tried again) or given_up.",
@@ -52,8 +55,16 @@ class Endpoint:
     def __init__(self, name: str, receiver: Receiver) -> None:
         self.name = name
         self.url = receiver.url.get_secret_value().strip()  # a Secret made from a file ends in a newline
-        for result in ("delivered", "failed", "given_up"):
+        for result in get_args(Result):
             ATTEMPTS.labels(name, result)
+
+    def count(self, result: Result) -> None:
+        ATTEMPTS.labels(self.name, result).inc()
+
+    def log_failure(self, failure: Undelivered, in_a_row: int) -> None:
+        """An outage is one warning, however long it lasts."""
+        level = logging.WARNING if in_a_row == 1 else logging.DEBUG
+        log.log(level, "Receiver %s failed, and will be tried again: %s", self.name, failure)
 
     @cached_property
     def _http(self) -> "httpx.AsyncClient":

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from understudy.api.base import Model, Time
 from understudy.api.incident import Incident, Notice
+from understudy.api.settings import Settings
 from understudy.api.terms import RecoveryPhase
 
 
@@ -20,6 +21,7 @@ class Message(Model):
     detail: str
     ts: Time
     namespace: str
+    cluster: str | None = None
     evidence_summary: str | None = None
     verdict: str | None = None
     summary: str | None = None
@@ -37,7 +39,7 @@ class Message(Model):
     runbook: str | None = None
 
 
-def about_incident(incident: Incident, notice: Notice) -> Message:
+def about_incident(incident: Incident, notice: Notice, settings: Settings) -> Message:
     status, evidence, recovery = incident.status, incident.status.evidence, incident.status.recovery
     return Message(
         id=notice.id,
@@ -49,6 +51,7 @@ def about_incident(incident: Incident, notice: Notice) -> Message:
         detail=notice.detail,
         ts=notice.time,
         namespace=incident.namespace,
+        cluster=settings.cluster_name or None,
         evidence_summary=(evidence and evidence.summary) or None,
         verdict=evidence.verdict if evidence else None,
         summary=status.summary,
@@ -67,7 +70,7 @@ def about_incident(incident: Incident, notice: Notice) -> Message:
     )
 
 
-def about_operator(namespace: str, event: str, detail: str, now: datetime) -> Message:
+def about_operator(event: str, detail: str, now: datetime, settings: Settings) -> Message:
     return Message(
         id=str(uuid.uuid4()),
         event=event,
@@ -77,7 +80,8 @@ def about_operator(namespace: str, event: str, detail: str, now: datetime) -> Me
         resource="understudy",
         detail=detail,
         ts=now,
-        namespace=namespace,
+        namespace=settings.namespace,
+        cluster=settings.cluster_name or None,
     )
 
 

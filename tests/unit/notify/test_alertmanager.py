@@ -7,7 +7,7 @@ import pytest
 
 from tests.cluster.harness.monitoring import Alertmanager
 from tests.unit.notify.stage import delete, new_world, notice, now, put, running, until
-from understudy.notify import alertmanager as channel
+from understudy.notify.receivers import alertmanager as channel
 
 TOLD = {"receivers": ["am"]}
 TOMORROW = datetime.now(UTC) + timedelta(days=1)
@@ -138,3 +138,18 @@ async def test_each_of_the_doctors_errors_fires_until_it_clears_also_across_a_re
     async with running(world_of()) as courier:
         courier.announce("doctor_recovered", "nodes: 1 is ready")
         await until(lambda: alertmanager.firing("check") == ["rights"])
+
+
+async def test_alerts_bear_the_clusters_name_also_when_it_is_new(alertmanager, world_of):
+    def labels():
+        return sorted((each["labels"]["alertname"], each["labels"].get("cluster")) for each in alertmanager.alerts())
+
+    async with running(unnamed := world_of()):
+        put(unnamed, **TOLD)
+        await until(lambda: labels() == [("UnderstudyIncident", None)])
+    world = world_of()
+    world.settings.cluster_name = "prod-eu"
+    put(world, **TOLD)
+    async with running(world) as courier:
+        courier.announce("doctor_error", "nodes: none is ready")
+        await until(lambda: labels() == [("UnderstudyDoctor", "prod-eu"), ("UnderstudyIncident", "prod-eu")])

@@ -12,7 +12,7 @@ from understudy.api.policy import Notify
 from understudy.notify import channel, endpoint
 from understudy.notify.courier import Courier
 from understudy.notify.endpoint import seconds_to_wait
-from understudy.notify.webhook import signature
+from understudy.notify.receivers.webhook import signature
 
 
 @pytest.fixture(autouse=True)
@@ -229,7 +229,7 @@ async def test_the_doctors_findings_go_to_the_default_receivers(new_webhook):
 async def test_a_failure_is_logged_with_its_cause_and_without_the_address(
     webhook, caplog, monkeypatch, type, url, cause
 ):
-    monkeypatch.setattr("understudy.notify.alertmanager.identify", lambda _: asyncio.sleep(0, "us"))
+    monkeypatch.setattr("understudy.notify.receivers.alertmanager.identify", lambda _: asyncio.sleep(0, "us"))
     caplog.set_level(logging.DEBUG)
     webhook.answer = 503
     url = url.format(hook=webhook.url, closed=free_port())

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.unit.notify.stage import new_world, notice, put, running, until
-from understudy.notify import slack
+from understudy.api.settings import Settings
 from understudy.notify.message import about_incident
+from understudy.notify.receivers import slack
 
 RUNBOOK = re.compile(r"<https://[^<>|\s]+\|Runbook>")
 
@@ -29,9 +30,9 @@ def slack_stand_in(request):
     return 200 if fits and len(request.body["blocks"]) <= 50 else 400
 
 
-def payload(name="prices", detail="It failed.", **status):
+def payload(name="prices", detail="It failed.", cluster="", **status):
     incident = put(new_world(), name, outbox=[notice("n1", detail=detail)], **status)
-    return slack.payload(about_incident(incident, incident.status.outbox[0]))
+    return slack.payload(about_incident(incident, incident.status.outbox[0], Settings(cluster_name=cluster)))
 
 
 async def test_a_message_says_what_happened_and_what_to_do_and_slack_gets_one_a_second(webhook):
@@ -51,6 +52,12 @@ async def test_a_message_says_what_happened_and_what_to_do_and_slack_gets_one_a_
     assert webhook.requests[1].time - webhook.requests[0].time >= 1
 
 
+def test_the_header_names_the_cluster_however_long_the_workloads_name_is():
+    assert payload("w" * 253, cluster="prod-eu")["blocks"][0]["text"]["text"].startswith(
+        "🔴 Incident in prod-eu: data/"
+    )
+
+
 pieces = st.sampled_from(["<!channel>", "<@U1>", "@here", "&", "<https://a.example|b>", "|", ">", "*", "é", "\n", "x"])
 texts = st.builds(lambda parts, times: "".join(parts) * times, st.lists(pieces, max_size=6), st.sampled_from([1, 700]))
 
@@ -59,7 +66,7 @@ texts = st.builds(lambda parts, times: "".join(parts) * times, st.lists(pieces, 
 @given(texts)
 def test_whatever_users_wrote_stays_text_and_fits(text):
     status = {"team": text, "next": text, "evidence": {"summary": text}, "runbook": f"https://wiki.example.com/{text}"}
-    message = payload(text[:250] or "prices", text, **status)
+    message = payload(text[:250] or "prices", text, text, **status)
     assert message["mrkdwn"] is False
     for sent, limit in parsed_texts(message):
         assert 1 <= len(sent) <= limit

@@ -17,7 +17,7 @@ from understudy.api.terms import Tier
 from understudy.kube.errors import ApiError
 from understudy.kube.resources import SELF_REVIEWS
 from understudy.notify.channel import Channel, Parcel
-from understudy.notify.endpoint import ATTEMPTS, Undelivered, backoff
+from understudy.notify.endpoint import Undelivered, backoff
 from understudy.notify.message import Message, why_muted
 from understudy.workloads.world import World
 
@@ -34,13 +34,14 @@ Subject = tuple[str, str]  # an incident's namespace and name, or _DOCTOR and a 
 _DOCTOR = ""
 
 
-def alert_for(incident: Incident, now: datetime) -> Json | None:
+def _incident_alert(incident: Incident, now: datetime, cluster: str) -> Json | None:
     """Labels are an alert's identity, so they hold only what is settled when the incident opens."""
     status = incident.status
     if not (incident.is_open and status.announced) or why_muted(incident, now):
         return None
     labels = {
         "alertname": "UnderstudyIncident",
+        "cluster": cluster,
         "namespace": incident.namespace,
         "incident": incident.name,
         "workload": str(incident.spec.target),
@@ -61,7 +62,7 @@ def alert_for(incident: Incident, now: datetime) -> Json | None:
 
 
 def _doctor_alert(check: str, message: Message) -> Json | None:
-    labels = {"alertname": "UnderstudyDoctor", "check": check, "severity": "warning"}
+    labels = {"alertname": "UnderstudyDoctor", "cluster": message.cluster, "check": check, "severity": "warning"}
     return _alert(labels, {"summary": message.detail}, message.ts) if message.event == "doctor_error" else None
 
 
@@ -117,7 +118,7 @@ class Alertmanager(Channel):
             return self._findings.get(subject[1])
         incident = self.world.incidents.get(*subject)
         if incident and self.endpoint.name in incident.status.receivers:
-            return alert_for(incident, self.world.now())
+            return _incident_alert(incident, self.world.now(), self.world.settings.cluster_name)
         return None
 
     async def _resend(self) -> None:
@@ -139,9 +140,8 @@ class Alertmanager(Channel):
                 failures = 0
             except Undelivered as failure:
                 failures += 1
-                ATTEMPTS.labels(self.endpoint.name, "failed").inc()
-                level = logging.WARNING if failures == 1 else logging.DEBUG
-                log.log(level, "Receiver %s failed, and will be tried again: %s", self.endpoint.name, failure)
+                self.endpoint.count("failed")
+                self.endpoint.log_failure(failure, failures)
                 await asyncio.sleep(max(failure.retry_after, backoff(failures, 1, RESEND_EVERY / 2)))
                 self._wake.set()
 
@@ -183,14 +183,14 @@ class Alertmanager(Channel):
             return
         try:
             await self.endpoint.call(self._url(), orjson.dumps(alerts))
-            ATTEMPTS.labels(self.endpoint.name, "delivered").inc()
+            self.endpoint.count("delivered")
         except Undelivered as failure:
             if not failure.refused:
                 self._stale.update(subjects)
                 raise
             # Alertmanager keeps the valid alerts of a batch that it refuses.
             log.warning("Receiver %s refused an alert: %s", self.endpoint.name, failure)
-            ATTEMPTS.labels(self.endpoint.name, "given_up").inc()
+            self.endpoint.count("given_up")
         for subject in ended:
             del self._firing[subject]
             self._check(subject)
@@ -208,3 +208,6 @@ class Alertmanager(Channel):
             raise Undelivered("its url is not an http or https address") from None
         path = url.path.rstrip("/").removesuffix(_PATH) + _PATH
         return url._replace(path=path, query="&".join(filter(None, [url.query, urlencode(query)]))).geturl()
+
+
+CHANNEL = Alertmanager

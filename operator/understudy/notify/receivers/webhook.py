@@ -1,7 +1,6 @@
 """The JSON webhook, signed as https://www.standardwebhooks.com specifies, so that its libraries can verify it."""
 
 import base64
-import binascii
 import hmac
 import time
 
@@ -34,6 +33,9 @@ class Webhook(MessageChannel):
         if self._key:
             try:
                 headers["webhook-signature"] = signature(self._key, message.id, sent_at, body)
-            except (binascii.Error, ValueError):
+            except ValueError:
                 raise Undelivered(f"its signing key starts with {_ENCODED}, but the rest is not base64") from None
         await self.endpoint.call(self.endpoint.url, body, headers)
+
+
+CHANNEL = Webhook

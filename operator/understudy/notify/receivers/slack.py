@@ -34,7 +34,8 @@ class Slack(MessageChannel):
 
 def payload(message: Message) -> Json:
     subject = f"{message.namespace}/{message.resource_type.lower()}/{message.resource}"
-    heading = f"{_HEADINGS.get(message.event, message.event)}: {subject}"
+    where = f" in {message.cluster}" if message.cluster else ""  # before the subject, whose end may be cut off
+    heading = f"{_HEADINGS.get(message.event, message.event)}{where}: {subject}"
     blocks: list[Json] = [{"type": "header", "text": _plain(heading, _LONGEST_HEADER)}]
     paragraphs = [message.detail, message.evidence_summary and f"Evidence: {message.evidence_summary}"]
     blocks += [{"type": "section", "text": _plain(text)} for text in paragraphs if text]
@@ -71,3 +72,6 @@ def _preformatted(text: str) -> Json:
 def _escaped(text: str, limit: int = _LONGEST_TEXT) -> str:
     """The limit counts the escaped text, and the cut must not leave half an entity."""
     return re.sub(r"&[a-z]*…$", "…", shorten(html.escape(text, quote=False), limit))
+
+
+CHANNEL = Slack
