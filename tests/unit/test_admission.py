@@ -2,7 +2,8 @@
 
 import pytest
 
-from understudy.operations.admission import UNVERIFIED_ORIGIN, Installed, doubts
+from understudy.operations.admission_policies import Installed
+from understudy.operations.unverified import UNVERIFIED_ORIGIN, doubts
 
 OPERATION = {"type": "Delete", "requestedBy": "bob"}
 

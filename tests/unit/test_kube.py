@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import weakref
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,10 +13,12 @@ from understudy.api import names
 from understudy.api.durations import format_duration, parse_duration
 from understudy.api.incident import IncidentStatus
 from understudy.api.quantities import parse_quantity
-from understudy.kube import store
+from understudy.kube import right_of_way, store
 from understudy.kube.cache import Cache
+from understudy.kube.errors import ApiError
 from understudy.kube.queue import Queue
 from understudy.kube.resources import Key
+from understudy.kube.waiting import patiently
 from understudy.policy.selection import read_namespace
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
@@ -129,3 +132,63 @@ def test_what_is_no_duration_says_what_is(text):
 @pytest.mark.parametrize(("text", "value"), [("1Gi", 2**30), ("500M", 5e8), ("100m", 0.1), ("1e3", 1000), (7, 7)])
 def test_quantities(text, value):
     assert parse_quantity(text) == pytest.approx(value)
+
+
+async def test_an_urgent_keys_next_look_goes_first_too():
+    queue, order, done = Queue(), [], asyncio.Event()
+
+    async def reconcile(key):
+        order.append(key)
+        if order == [A]:
+            return NOW  # long past, so the wake-up comes while B is at work
+        if key == B:
+            await asyncio.sleep(0.1)
+        if len(order) == 4:
+            done.set()
+        return None
+
+    queue.add(B)
+    queue.add(C)
+    queue.add(A, urgent=True)
+    await work_off(queue, reconcile, done)
+    assert order == [A, B, A, C]
+
+
+async def test_other_requests_wait_for_the_right_of_way_and_its_holder_does_not(monkeypatch):
+    monkeypatch.setattr(right_of_way, "_LONGEST_WAIT", 30)
+    way, order = right_of_way.RightOfWay(), []
+
+    async def request(who):
+        await way.give()
+        order.append(who)
+
+    other = asyncio.create_task(request("other"))
+    with way.taken():
+        await asyncio.gather(request("holder"), request("holder"))
+        assert order == ["holder", "holder"]
+    await other
+    assert order == ["holder", "holder", "other"]
+
+
+async def test_a_holder_that_hangs_stops_no_request():
+    way = right_of_way.RightOfWay()
+    other = asyncio.create_task(way.give())
+    with way.taken():
+        done, _ = await asyncio.wait([other], timeout=30)
+    assert done == {other}
+
+
+async def test_what_failed_connections_leave_behind_is_collected_while_the_api_server_is_away():
+    class Handshake:
+        def __init__(self):
+            self.cycle = self
+
+    left = []
+
+    async def call():
+        if left:
+            return left[0]()
+        left.append(weakref.ref(Handshake()))
+        raise ApiError(0, "Unreachable", "no answer")
+
+    assert await patiently(call) is None

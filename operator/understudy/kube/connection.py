@@ -13,6 +13,7 @@ from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
 
 from understudy.kube.errors import ApiError, api_error
+from understudy.kube.right_of_way import RightOfWay
 
 log = logging.getLogger(__name__)
 _ATTEMPTS = 5
@@ -26,6 +27,7 @@ class Connection:
         self.configuration = Configuration()
         self.last_answer = self.answering_since = 0.0  # monotonic; a 5xx is no answer
         self.unanswered_writes = 0
+        self.right_of_way = RightOfWay()
         self.before_write: Callable[[], None] = lambda: None  # raises if this process may not write
         self.observe: Callable[[str, int, float], None] = lambda method, status, seconds: None
         self._api: ApiClient
@@ -80,10 +82,13 @@ class Connection:
     async def _start(
         self, method: str, target: str, headers: dict[str, str], body: object, seconds: float
     ) -> aiohttp.ClientResponse:
+        is_election = target.startswith("/apis/coordination.")
+        if not is_election:
+            await self.right_of_way.give()
         if authorization := await self.authorization():
             headers = {**headers, "Authorization": authorization}
         # Elections and reviews are a follower's business too.
-        writes = not (method == "GET" or ".k8s.io/v1/selfsubject" in target or target.startswith("/apis/coordination."))
+        writes = not (method == "GET" or ".k8s.io/v1/selfsubject" in target or is_election)
         if writes:
             self.before_write()
         started = time.monotonic()

@@ -36,7 +36,7 @@ class Queue:
         self.on_stuck: Callable[[Key, Exception], Awaitable[None]] | None = None  # once for each run of failures
         self._stuck: set[Key] = set()
         self._is_closed = False
-        self._waiting: OrderedDict[Key, None] = OrderedDict()
+        self._waiting: OrderedDict[Key, bool] = OrderedDict()  # and whether urgently
         self._running: set[Key] = set()
         self._again: dict[Key, bool] = {}  # added while running, and whether urgently
         self._timers: dict[Key, asyncio.TimerHandle] = {}
@@ -58,15 +58,16 @@ class Queue:
         while self._running:
             await asyncio.sleep(0.01)
 
-    def add(self, key: Key, *, urgent: bool = False) -> None:
-        """What a person is waiting for is urgent, and goes first."""
+    def add(self, key: Key, urgent: bool = False) -> None:
+        """What a person or a live change waits for is urgent. It goes first, and so does its next look or try."""
         if key in self._running:
             self._again[key] = urgent or self._again.get(key, False)
             return
         if key not in self._waiting:
-            self._waiting[key] = None
+            self._waiting[key] = False
             self._available.release()
         if urgent:
+            self._waiting[key] = True
             self._waiting.move_to_end(key, last=False)
 
     async def run(self, reconcile: Reconcile, workers: int) -> None:
@@ -80,7 +81,7 @@ class Queue:
                 await asyncio.sleep(0)
             if self._is_closed:
                 continue
-            key, _ = self._waiting.popitem(last=False)
+            key, urgent = self._waiting.popitem(last=False)
             if timer := self._timers.pop(key, None):
                 timer.cancel()
             self._running.add(key)
@@ -89,7 +90,7 @@ class Queue:
             if key in self._again:
                 self.add(key, urgent=self._again.pop(key))
             elif delay is not None:
-                self._timers[key] = asyncio.get_running_loop().call_later(delay, self.add, key)
+                self._timers[key] = asyncio.get_running_loop().call_later(delay, self.add, key, urgent)
 
     async def _attempt(self, reconcile: Reconcile, key: Key) -> float | None:
         started = time.monotonic()

@@ -50,7 +50,7 @@ class Writer(Generic[R]):
         call = self._client.patch(
             self._resource, current.namespace, current.name, patch, how="json", subresource="status"
         )
-        return await self.tidy(await self._keep(current, call))
+        return await self._keep(current, call)
 
     async def stall(self, namespace: str, name: str, why: tuple[str, str], now: datetime) -> None:
         """Set nothing but the conditions, for an object whose status cannot be read or written whole."""
@@ -66,7 +66,7 @@ class Writer(Generic[R]):
         self._cache.observe(await self._client.patch(self._resource, namespace, name, patch, subresource="status"))
 
     async def tidy(self, current: R) -> R:
-        """Remove the annotations of answered requests. Call it before reading requests: a crash may have left some."""
+        """Remove the annotations of the requests that an earlier reconcile answered. Call it before reading any."""
         if not isinstance(current.status, Story) or not current.status.answered:
             return current
         annotations = current.metadata.annotations

@@ -4,8 +4,9 @@ from understudy.api import names
 from understudy.api.operation import Reason
 from understudy.api.terms import OperationPhase, OperationRequest
 from understudy.kube.status import requests_on
-from understudy.operations.admission import UNVERIFIED, Admission
+from understudy.operations.admission import Admission
 from understudy.operations.draft import Draft, is_unstarted
+from understudy.operations.unverified import UNVERIFIED
 
 _RESTORABLE = (OperationPhase.EXECUTED, OperationPhase.RESTORE_FAILED)
 _VOID = "the admission policies were not in force all along, so its author is unproven; ask again"

@@ -10,6 +10,8 @@ from understudy.api.operation import OperationStatus, Reason, ReversibleOperatio
 from understudy.api.terms import OperationPhase, OperationRequest
 from understudy.kube.errors import Conflict
 from understudy.kube.resources import OPERATIONS, Key
+from understudy.operations import records
+from understudy.operations.artifact import Artifact
 from understudy.operations.refusals import as_obstacles
 from understudy.operations.reverser import Reverser
 from understudy.operations.rights import actor_of
@@ -52,6 +54,7 @@ class Draft:
         self.status = operation.status.model_copy(deep=True)
         self.plan = operation.spec.plan
         self._cached_version = operation.version
+        self._artifact: Artifact | None = None
 
     @property
     def operation(self) -> ReversibleOperation:
@@ -78,6 +81,11 @@ class Draft:
     @property
     def reverser(self) -> Reverser:
         return Reverser(self.world.client, actor_of(self.world, self.stored), self.stored.namespace)
+
+    async def artifact(self) -> Artifact:
+        """Raises Obstacle."""
+        self._artifact = self._artifact or await records.load(self.world, self.operation)
+        return self._artifact
 
     def acting(self) -> AbstractAsyncContextManager[None]:
         """Inside it, a refusal is raised as an Obstacle."""

@@ -23,7 +23,7 @@ async def execute(draft: Draft) -> None:
         if status.deadline and draft.now >= status.deadline:
             raise _overdue(status.deadline)
     await draft.commit()
-    artifact = await records.load(draft.world, draft.operation)
+    artifact = await draft.artifact()
     async with draft.acting():
         await draft.reverser.apply(artifact, await records.anchor(draft.world, draft.stored, artifact))
 

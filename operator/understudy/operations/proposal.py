@@ -95,11 +95,12 @@ async def is_overwritten(world: World, operation: ReversibleOperation) -> bool:
     """Whether an executed change is no longer in the live objects."""
     if operation.status.phase is not OperationPhase.EXECUTED:
         return False
+    draft = Draft(world, operation)
     try:
-        artifact = await records.load(world, operation)
+        artifact = await draft.artifact()
     except Obstacle:
         return False
-    found = await Draft(world, operation).reverser.read(artifact.changes)
+    found = await draft.reverser.read(artifact.changes)
     return any(change.standing(live) is not Standing.AFTER for change, live in found)
 
 

@@ -89,7 +89,7 @@ async def release(agent: Client, job: Json, *, end: bool = False) -> None:
 
 
 async def _start(draft: Draft, plan: Plan, workload: Workload) -> None:
-    artifact = await records.load(draft.world, draft.operation)
+    artifact = await draft.artifact()
     await _require_in_place(draft, artifact)
     order = RunOrder(draft.stored.name, plan.incident, workload, artifact, plan.scheduled_time, plan.run_timeout)
     draft.status.run = RealRun(name=order.name, state="Planned")

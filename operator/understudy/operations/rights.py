@@ -2,20 +2,19 @@
 
 import asyncio
 import re
-import time
-from weakref import WeakKeyDictionary
+from functools import partial
 
 from understudy.api import names
 from understudy.api.operation import ReversibleOperation
+from understudy.diagnose.shared_facts import SharedFacts
 from understudy.kube.client import Client
 from understudy.kube.errors import Forbidden, Refused
 from understudy.kube.resources import BY_KIND, CONFIG_MAPS, CRON_JOBS, JOBS
 from understudy.workloads.world import World
 
 _NEEDED = (("create", JOBS), ("patch", CRON_JOBS), ("patch", CONFIG_MAPS))
-_CACHED_SECONDS = 2.0
 _RBAC_REFUSAL = re.compile(r'User "[^"]*" cannot \w+ resource ')
-_answers: WeakKeyDictionary[World, dict[str, tuple[float, bool]]] = WeakKeyDictionary()
+_answers = SharedFacts(seconds=2)
 
 
 def as_agent(world: World, incident: str) -> Client:
@@ -43,13 +42,8 @@ def how_to_grant(namespace: str, user: str = names.AGENT) -> str:
 
 async def missing_rights(world: World, namespace: str) -> str | None:
     """Why the agent cannot act in the namespace, with the command that lets it."""
-    now = time.monotonic()
-    fresh = _answers[world] = {
-        where: answer for where, answer in _answers.get(world, {}).items() if now - answer[0] < _CACHED_SECONDS
-    }
-    if namespace not in fresh:
-        fresh[namespace] = now, await _may_act(world, namespace)
-    return None if fresh[namespace][1] else how_to_grant(namespace)
+    may_act = await _answers.get((world, namespace), partial(_may_act, world, namespace))
+    return None if may_act else how_to_grant(namespace)
 
 
 async def has_rights(world: World, operation: ReversibleOperation) -> bool:

@@ -88,7 +88,7 @@ def _hold(draft: Draft, plan: Plan, workload: Workload) -> tuple[Reason, str, da
 
 
 async def _begin(draft: Draft) -> None:
-    status, artifact = draft.status, await records.load(draft.world, draft.operation)
+    status, artifact = draft.status, await draft.artifact()
     async with draft.acting():
         await draft.reverser.check(artifact)
     if any(change.created is not None for change in artifact.changes):

@@ -60,7 +60,7 @@ async def restore(draft: Draft) -> None:
 
 
 async def _take_back(draft: Draft, cause: Reason) -> bool:
-    artifact = await records.load(draft.world, draft.operation)
+    artifact = await draft.artifact()
     async with draft.acting():
         if draft.status.executed_at is None:
             await draft.reverser.put_back(artifact)
@@ -100,7 +100,7 @@ async def _let_go(draft: Draft, *, keep_hold: bool) -> None:
     try:
         async with draft.acting():
             await real_run.dismiss(draft, end=False)
-            artifact = await records.load(world, draft.stored) if status.started_at and not is_undone else None
+            artifact = await draft.artifact() if status.started_at and not is_undone else None
             in_use = artifact is not None and any(change.created is not None for change in artifact.changes)
             await records.drop_anchor(world, draft.stored, keep_dependents=in_use)
             if artifact and any(change.hold for change in artifact.changes):

@@ -60,16 +60,12 @@ class Wakeups:
                     self._add(Key(POLICIES.kind, layer.namespace, layer.name))
 
     def _on_run(self, old: Run | None, new: Run | None) -> None:
-        if (run := new or old) and self._world.settings.reads(run.workload.namespace):
-            if (
-                new
-                and new.rehearsal
-                and not old
-                and not new.deleting
-                and self._world.settings.watches(run.workload.namespace)
-            ):
-                self._scratch.claim(Stage(new.rehearsal, run.namespace, run.workload, run.workload_uid))
-            self._add(run.workload)
+        run, settings = new or old, self._world.settings
+        if run is None or not settings.reads(run.workload.namespace):
+            return
+        if run.rehearsal and not old and not run.deleting and settings.watches(run.workload.namespace):
+            self._scratch.claim(Stage(run.rehearsal, run.namespace, run.workload, run.workload_uid))
+        self._add(run.workload)
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
         pod = new or old
@@ -77,7 +73,7 @@ class Wakeups:
             return
         if isinstance(pod.owner, Key):
             self._add(pod.owner)
-        elif runs := self._world.runs.find(("uid", pod.owner)):
+        elif runs := self._world.runs.find(pod.owner):
             self._add(runs[0].workload)
             if new and self._is_watched(runs[0].workload):
                 self._save_logs(old, new)

@@ -15,6 +15,7 @@ from understudy.kube.cache import Cache
 from understudy.kube.errors import ApiError
 from understudy.kube.informer import Informer
 from understudy.kube.resources import Resource
+from understudy.kube.waiting import clear_up_after
 from understudy.workloads.kinds import ADAPTERS
 from understudy.workloads.world import World
 
@@ -104,12 +105,16 @@ class Watches:
         """Kopf says neither when it has listed everything, nor what was deleted while its watch was broken."""
         while True:
             self._audit_due.clear()
+            failure = None
             for informer in self._own.values():
                 try:
                     await (informer.audit() if informer.synced.is_set() else informer.relist())
                 except ApiError as error:
                     log.warning("Cannot list %s: %s", informer.resource.plural, error)
-                    self._audit_due.set()
+                    failure = error
+            if failure:
+                clear_up_after(failure)
+                self._audit_due.set()
             await asyncio.sleep(1)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._audit_due.wait(), _AUDIT_EVERY * self._world.settings.watch_seconds)
