@@ -40,7 +40,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def timestamp(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 # A status is cut to its bounds as it is written: one long value must not get the whole write refused.

@@ -1,7 +1,8 @@
 """RecoveryPolicy. The defaults here never reach the schema, so a layer holds only what its author wrote."""
 
 from datetime import timedelta
-from typing import Annotated, ClassVar, Literal
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field, WithJsonSchema
 
@@ -41,7 +42,18 @@ Quantity = Annotated[
 ]
 
 
-class Actions(Model):
+class Section(Model):
+    """A group of a policy's rules."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+def _section(kind: type[Section], description: str) -> Any:
+    """Most policies leave most sections out, and then share one copy of their defaults."""
+    return Field(default_factory=cache(kind), description=description)
+
+
+class Actions(Section):
     rerun: Permission = Field(Permission.AUTO, alias="Rerun", description="Run it again, unchanged.")
     resize: Permission = Field(Permission.AUTO, alias="Resize", description="Raise its memory or its deadline.")
     rollback: Permission = Field(Permission.APPROVE, alias="Rollback", description="Undo a recent change.")
@@ -51,7 +63,7 @@ class Actions(Model):
         return Permission(self.to_json()[action])
 
 
-class Verify(Model):
+class Verify(Section):
     mode: Literal["ScratchFirst", "Real"] = Field("ScratchFirst", description="Real skips the rehearsal on purpose.")
     max_record_delta_percent: float = Field(25, ge=0, description="How far the record count may move.")
     max_null_rate_increase: Rate = Field(0.10, description="How far any column's null rate may rise.")
@@ -100,7 +112,7 @@ class Contract(Model):
     min_quality_pass_rate: Rate | None = Field(None, description="The lowest pass rate.")
 
 
-class Detect(Model):
+class Detect(Section):
     stuck_after: Duration = Field(
         timedelta(minutes=5), description="How long a run may be unable to start; three times that for a node."
     )
@@ -109,7 +121,7 @@ class Detect(Model):
     contract: Contract | None = Field(None, description="Opens ContractViolated.")
 
 
-class Limits(Model):
+class Limits(Section):
     cooldown: Duration = Field(timedelta(hours=6), description="The pause after a failed or abandoned attempt.")
     max_actions: int = Field(3, ge=0, le=100, description="Operations in one attempt.")
     max_model_calls: int = Field(12, ge=0, le=100, description="Requests to the model in one attempt.")
@@ -125,7 +137,7 @@ class Limits(Model):
     undo_ttl: Duration = Field(timedelta(hours=72), alias="undoTTL", description="How long undo stays possible.")
 
 
-class Notify(Model):
+class Notify(Section):
     receivers: list[Short] | None = Field(
         None, max_length=10, description="Receivers that the administrator set up. Default: the default ones."
     )
@@ -137,7 +149,7 @@ class Notify(Model):
     )
 
 
-class ProfileSource(Model):
+class ProfileSource(Section):
     container: Name | None = Field(None, description="Only this container's word counts, and no fix may touch it.")
     records_pattern: str | None = Field(
         None, max_length=256, description="A regular expression whose first group is the record count in the log."
@@ -160,7 +172,7 @@ class Script(Model):
     instruction: str | None = Field(None, max_length=2000, description="What the script is for.")
 
 
-class PeoplesOperations(Model):
+class PeoplesOperations(Section):
     require_approval: bool = Field(False, description="Every operation by a person needs a second one.")
     approval_above_targets: int | None = Field(
         None, ge=0, le=10, description="An operation on more targets than this needs a second person."
@@ -171,7 +183,7 @@ class Rules(Model):
     """The part of a policy that layers."""
 
     mode: Mode = Field(Mode.OBSERVE, description="How far Understudy may go.")
-    actions: Actions = Field(default_factory=Actions, description="What Autopilot may do. A Deny holds in any mode.")
+    actions: Actions = _section(Actions, "What Autopilot may do. A Deny holds in any mode.")
     idempotent: bool = Field(False, description="Running the workload again is harmless.")
     rehearsal: Lane | None = Field(
         None,
@@ -180,15 +192,15 @@ class Rules(Model):
             ("!has(self.serviceAccountName) || has(self.__namespace__)", "serviceAccountName needs namespace")
         ),
     )
-    verify: Verify = Field(default_factory=Verify, description="How a fix is judged.")
-    detect: Detect = Field(default_factory=Detect, description="What opens an incident.")
-    limits: Limits = Field(default_factory=Limits, description="Bounds on the agent.")
-    notify: Notify = Field(default_factory=Notify, description="Who is told.")
-    profile: ProfileSource = Field(default_factory=ProfileSource, description="Where a run's profile comes from.")
+    verify: Verify = _section(Verify, "How a fix is judged.")
+    detect: Detect = _section(Detect, "What opens an incident.")
+    limits: Limits = _section(Limits, "Bounds on the agent.")
+    notify: Notify = _section(Notify, "Who is told.")
+    profile: ProfileSource = _section(ProfileSource, "Where a run's profile comes from.")
     script: Script | None = Field(None, description="The one script that EditScript may replace.")
     share_values: bool = Field(False, description="Column values may appear in evidence and reach the model.")
     gitops: Literal["HandOver", "Patch"] = Field("HandOver", description="What to do where Argo CD or Flux manages.")
-    operations: PeoplesOperations = Field(default_factory=PeoplesOperations, description="The two-person rule.")
+    operations: PeoplesOperations = _section(PeoplesOperations, "The two-person rule.")
     severity: Severity | None = Field(None, description="Overrides the advised severity.")
     tier: Tier | None = Field(None, description="Overrides the advised tier.")
 

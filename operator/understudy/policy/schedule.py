@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from itertools import count, islice
 from zoneinfo import ZoneInfo
 
@@ -75,10 +76,7 @@ class Schedule:
 
     def next_ticks(self, after: datetime, most: int) -> list[datetime]:
         """None at all if the schedule cannot be read."""
-        try:
-            return list(islice(self.ticks(after), most))
-        except ScheduleError:
-            return []
+        return list(_next_ticks(self, after, most))
 
     def next_tick(self, after: datetime) -> datetime | None:
         return next(iter(self.next_ticks(after, 1)), None)
@@ -89,6 +87,14 @@ class Schedule:
             raise ScheduleError(f"cannot read the interval of {self.expression!r}")
         seconds = sum(Decimal(number) * _UNITS[unit] for number, unit in _GO_DURATION.findall(text)) // _UNITS["s"]
         return timedelta(seconds=1 if text.startswith("-") else max(1, int(seconds)))
+
+
+@lru_cache(maxsize=1024)  # every look at a CronJob asks again
+def _next_ticks(schedule: Schedule, after: datetime, most: int) -> tuple[datetime, ...]:
+    try:
+        return tuple(islice(schedule.ticks(after), most))
+    except ScheduleError:
+        return ()
 
 
 def _plain(field: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from understudy.api import names
@@ -13,6 +14,8 @@ from understudy.policy.schedule import Schedule
 from understudy.workloads import fields, metadata
 from understudy.workloads.metadata import GitOps
 from understudy.workloads.template import Template
+
+_shared = lru_cache(maxsize=256)(str)  # one copy of the values that many labels have
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +118,7 @@ class Adapter:
             *metadata.identity(meta),
             adapter=self,
             generation=meta.get("generation", 1),
-            labels=meta.get("labels", {}),
+            labels={key: _shared(value) for key, value in meta.get("labels", {}).items()},
             created_at=metadata.instant(meta["creationTimestamp"]),
             edited_at=metadata.edited_at(meta),
             deleting="deletionTimestamp" in meta,

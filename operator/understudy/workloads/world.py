@@ -1,17 +1,14 @@
 """The operator's view of the cluster, and its means to write: what every stage of the loop is given."""
 
-import time
-from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Generic
 
 from understudy.api.incident import Incident
 from understudy.api.operation import ReversibleOperation
 from understudy.api.settings import Settings
 from understudy.kube import resources
-from understudy.kube.cache import Cache, T
+from understudy.kube.cache import Cache
 from understudy.kube.client import Client
 from understudy.kube.events import Events
 from understudy.kube.queue import Queue
@@ -20,6 +17,7 @@ from understudy.kube.status import Writer
 from understudy.kube.store import Store
 from understudy.policy.selection import Policies
 from understudy.workloads.catalog import Catalog
+from understudy.workloads.departed import Departed
 from understudy.workloads.kinds import known_kind
 from understudy.workloads.lineage import Lineage
 from understudy.workloads.metadata import read_seen
@@ -29,9 +27,6 @@ from understudy.workloads.revisions import Revisions
 from understudy.workloads.runs import Outcome, Run, read_run
 from understudy.workloads.workload import Workload
 
-_DEPARTED_SECONDS = 600
-_MOST_DEPARTED = 5000
-
 
 def subject_of(incident: Incident) -> Key:
     """The key under which an incident is reconciled: its workload's."""
@@ -39,36 +34,15 @@ def subject_of(incident: Incident) -> Key:
     return Key(known_kind(target.kind) or target.kind.lower(), incident.namespace, target.name)
 
 
-def _run_tags(run: Run) -> list[Hashable]:
-    return [("uid", run.uid), ("rehearsal", run.rehearsal) if run.rehearsal else run.workload_uid]
+def _run_tags(run: Run) -> set[Hashable]:
+    """Found by its own UID, and by its rehearsal or else its workload's UID."""
+    return {run.uid, ("rehearsal", run.rehearsal) if run.rehearsal else run.workload_uid}
 
 
 def _operation_tags(operation: ReversibleOperation) -> list[Hashable]:
     """Found by the key of each target, and the agent's also by its workload's."""
     targets = [*operation.spec.targets, *([operation.spec.plan.workload] if operation.spec.plan else [])]
     return [Key(target.kind, operation.namespace, target.name) for target in targets]
-
-
-class Departed(Generic[T]):
-    """Records that were deleted a moment ago. A TTL or a history limit of 0 must not hide how a run ended."""
-
-    def __init__(self, group: Callable[[T], Hashable]) -> None:
-        self._group = group
-        self._groups: dict[Hashable, list[T]] = {}
-        self._order: deque[tuple[float, Hashable]] = deque()
-
-    def add(self, record: T) -> None:
-        now = time.monotonic()
-        self._groups.setdefault(self._group(record), []).append(record)
-        self._order.append((now, self._group(record)))
-        while len(self._order) > _MOST_DEPARTED or self._order[0][0] < now - _DEPARTED_SECONDS:
-            _, group = self._order.popleft()
-            del self._groups[group][0]
-            if not self._groups[group]:
-                del self._groups[group]
-
-    def find(self, group: Hashable) -> list[T]:
-        return self._groups.get(group, [])
 
 
 class World:
