@@ -125,7 +125,7 @@ class Board:
             return False
         if volunteers:
             # The newest: what unseats one canary, such as a window, tends to reach the others oldest first.
-            self._canaries[outage] = next(reversed(volunteers))  # type: ignore[call-overload]
+            self._canaries[outage] = next(reversed(volunteers))
         else:
             del self._canaries[outage]
         return True

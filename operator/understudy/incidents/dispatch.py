@@ -55,31 +55,26 @@ class Dispatch:
                 lifecycle.take_up(status, now)
             case Move.PUT_BACK:
                 readiness.put_back(status)
-            case Move.STEP:
-                look_again = await self.agent.step(self._attempt(incident, status, around, survey, card))
+            case Move.STEP if status.recovery:
+                attempt = Attempt(
+                    world=self._world,
+                    incident=incident,
+                    status=status,
+                    recovery=status.recovery,
+                    facts=survey.facts,
+                    inquiry=survey.inquiry,
+                    failure=around.signal.failure if around.signal else None,
+                    now=now,
+                    is_canary=self._board.is_canary(card.ref),
+                    claim_model=lambda: self._board.claim_model(card.ref),
+                )
+                look_again = await self.agent.step(attempt)
 
         if readiness.uses_turn(status):
             self.turns.keep(card.ref)
         else:
             self.turns.leave(card.ref)
         return hold, (hold and hold.until) or look_again
-
-    def _attempt(
-        self, incident: Incident, status: IncidentStatus, around: Circumstances, survey: Survey, card: Card
-    ) -> Attempt:
-        assert status.recovery
-        return Attempt(
-            world=self._world,
-            incident=incident,
-            status=status,
-            recovery=status.recovery,
-            facts=survey.facts,
-            inquiry=survey.inquiry,
-            failure=around.signal.failure if around.signal else None,
-            now=around.now,
-            is_canary=self._board.is_canary(card.ref),
-            claim_model=lambda: self._board.claim_model(card.ref),
-        )
 
     def _gate_problem(self) -> str | None:
         if not self._world.settings.operations_enabled:

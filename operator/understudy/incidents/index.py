@@ -1,6 +1,6 @@
 """Incidents filed under keys, so that finding the members of a group costs no more than the group."""
 
-from collections.abc import Hashable, Iterable, KeysView
+from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
 from understudy.incidents.card import Ref
@@ -13,9 +13,9 @@ class Index(Generic[K]):
         self._keys: dict[Ref, frozenset[K]] = {}
         self._members: dict[K, dict[Ref, None]] = {}
 
-    def __getitem__(self, key: K) -> KeysView[Ref]:
-        """In the order in which they joined."""
-        return self._members.get(key, {}).keys()
+    def __getitem__(self, key: K) -> dict[Ref, None]:
+        """An ordered set, oldest first. It is not to be changed."""
+        return self._members.get(key, {})
 
     def keys_of(self, ref: Ref) -> frozenset[K]:
         return self._keys.get(ref, frozenset())

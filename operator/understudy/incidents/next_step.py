@@ -20,8 +20,8 @@ def describe(incident: Incident, status: IncidentStatus, around: Circumstances, 
     if hold:
         status.set_health("Reconciling", (hold.reason, f"Recovery is on hold: {hold.message}."), now)
     elif recovery:
-        health = "Reconciling" if recovery.phase.is_under_way else "Stalled"
-        status.set_health(health, (recovery.phase, recovery.message or ""), now)  # type: ignore[arg-type]
+        why = recovery.phase, recovery.message or ""
+        status.set_health("Reconciling" if recovery.phase.is_under_way else "Stalled", why, now)
     else:
         status.set_health("Stalled", (status.state or State.TRIAGE, status.summary or ""), now)
 

@@ -59,7 +59,7 @@ async def survey(
     ]
     runs = world.runs_of(workload)
     facts = await _gather(world, workload, policy.rules if policy else NO_POLICY, runs, _unproven(runs, operations))
-    in_flight = any(_is_unverified(operation) for operation in operations)
+    in_flight = any(_is_on_trial(operation) for operation in operations)
     result = Survey(facts, Inquiry(world, doctor, facts), policy, in_flight, detectors.detect(facts, now))
 
     if result.records and workload.cron:
@@ -103,10 +103,10 @@ async def _gather(world: World, workload: Workload, rules: Rules, runs: list[Run
     )
 
 
-def _is_unverified(operation: ReversibleOperation) -> bool:
+def _is_on_trial(operation: ReversibleOperation) -> bool:
     status = operation.status
-    passed = status.verification is not None and status.verification.result != "Failed"
-    return status.phase in (OperationPhase.EXECUTED, OperationPhase.RESTORING) and not passed
+    stays = status.verification is not None and status.verification.lets_it_stay
+    return status.phase in (OperationPhase.EXECUTED, OperationPhase.RESTORING) and not stays
 
 
 def _unproven(runs: list[Run], operations: list[ReversibleOperation]) -> set[str]:
