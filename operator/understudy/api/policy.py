@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import ConfigDict, Field, WithJsonSchema
 
@@ -28,6 +28,7 @@ from understudy.api.base import (
 from understudy.api.lane import Lane
 from understudy.api.terms import Mode, Permission, Severity, Tier
 
+# Each has a module in workloads/kinds. `make generate` lets the operator read it.
 WorkloadKind = Literal["CronJob", "Job", "Deployment", "StatefulSet"]
 Rate = Annotated[float, Field(ge=0, le=1)]
 Quantity = Annotated[
@@ -211,7 +212,9 @@ class PolicySpec(Rules, Selection):
     namespace_selector: Selector | None = Field(
         None, description="Makes a policy in the operator's namespace apply to these namespaces."
     )
-    kinds: list[WorkloadKind] = Field(["CronJob", "Job"], min_length=1, max_length=4, description="The kinds to pick.")
+    kinds: list[WorkloadKind] = Field(
+        ["CronJob", "Job"], min_length=1, max_length=len(get_args(WorkloadKind)), description="The kinds to pick."
+    )
 
 
 class WouldOpen(Model):

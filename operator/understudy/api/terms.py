@@ -22,7 +22,7 @@ class Permission(StrEnum):
 
 
 class IncidentType(StrEnum):
-    """The types that Understudy knows. Another system may use any other."""
+    """The types that Understudy knows, each with a module in detect/. Another system may use any other."""
 
     RUN_FAILED = "RunFailed"
     RUN_STUCK = "RunStuck"

@@ -1,15 +1,13 @@
-"""VolumeAnomaly, SchemaDrift and ContractViolated: a run succeeded, but its output is wrong."""
+"""What a successful run put out, and what is remembered of it. A run can succeed, and its output be wrong."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise, takewhile
-from statistics import median
 
-from understudy.api.policy import Rules
 from understudy.api.terms import IncidentType
 from understudy.detect.signals import Detection, Occurrence, Signal, healthy_run
-from understudy.evidence.findings import column_drift, contract_violations
+from understudy.evidence.findings import column_drift
 from understudy.evidence.profile import Profile
 from understudy.evidence.reading import Reading
 from understudy.workloads.ledger import Ledger, Volume
@@ -17,10 +15,7 @@ from understudy.workloads.runs import Run
 from understudy.workloads.workload import Workload
 
 TYPES = (IncidentType.VOLUME_ANOMALY, IncidentType.SCHEMA_DRIFT, IncidentType.CONTRACT_VIOLATED)
-_COMPARABLE_RUNS = 3
-_COMPARABLE_GAP = 1.5
-_VOLUMES_KEPT = 24  # three of each weekday, for a daily run
-_VIOLATIONS_SHOWN = 10
+VOLUMES_KEPT = 24  # three of each weekday, for a daily run
 
 
 @dataclass(frozen=True)
@@ -68,66 +63,18 @@ def remember(ledger: Ledger, delivery: Delivery, stored_profile: str | None) -> 
     if profile and profile.columns and (run.by_cron or run.operation or not delivery.previous or delivery.ends_drift):
         ledger.last_profile = stored_profile
     if delivery.volume:
-        good = _good_volumes(ledger)  # a long run of doubted ones must not push these out
+        good = good_volumes(ledger)  # a long run of doubted ones must not push these out
         doubted = [*ledger.volumes[len(good) :], delivery.volume]
-        ledger.volumes = good[-_VOLUMES_KEPT:] + doubted[-_VOLUMES_KEPT:]
+        ledger.volumes = good[-VOLUMES_KEPT:] + doubted[-VOLUMES_KEPT:]
 
 
-def detect(delivery: Delivery, rules: Rules, ledger: Ledger) -> dict[str, Detection]:
-    # While its incident is open, a wrong volume does not become the usual one by lasting.
-    in_doubt = IncidentType.VOLUME_ANOMALY in delivery.open_types
-    volumes = _good_volumes(ledger) if in_doubt else ledger.volumes[-_VOLUMES_KEPT:]
-    return {
-        IncidentType.VOLUME_ANOMALY: _volume(delivery, rules.detect.volume_change_percent, volumes),
-        IncidentType.SCHEMA_DRIFT: _drift(delivery),
-        IncidentType.CONTRACT_VIOLATED: _contract(delivery, rules),
-    }
-
-
-def _good_volumes(ledger: Ledger) -> list[Volume]:
+def good_volumes(ledger: Ledger) -> list[Volume]:
     return list(takewhile(lambda v: ledger.last_good and v.time <= ledger.last_good.started_at, ledger.volumes))
 
 
-def _volume(delivery: Delivery, limit: float | None, volumes: list[Volume]) -> Detection:
-    volume, run = delivery.volume, delivery.run
-    if limit is None:
-        return _sound(run)
-    if not volume or run.operation:
-        return Detection()
-    gap = volume.gap_seconds
-    comparable = [v for v in volumes if v.gap_seconds / _COMPARABLE_GAP <= gap <= v.gap_seconds * _COMPARABLE_GAP]
-    same_weekday = [earlier for earlier in comparable if earlier.time.weekday() == volume.time.weekday()]
-    peers = same_weekday if len(same_weekday) >= _COMPARABLE_RUNS else comparable
-    if len(peers) < _COMPARABLE_RUNS:
-        return Detection()
-    usual = median(earlier.records for earlier in peers)
-    if not usual or abs(volume.records - usual) * 100 < limit * usual:  # there is no percentage of nothing
-        return _sound(run)
-    finding = f"{volume.records:,} records, against a median of {usual:,.0f} in {len(peers)} comparable runs."
-    return _wrong(IncidentType.VOLUME_ANOMALY, run, "loaded an unusual volume", finding)
-
-
-def _drift(delivery: Delivery) -> Detection:
-    if drift := delivery.drift:
-        return _wrong(IncidentType.SCHEMA_DRIFT, delivery.run, "has other columns", drift)
-    return _sound(delivery.run) if delivery.ends_drift else Detection()
-
-
-def _contract(delivery: Delivery, rules: Rules) -> Detection:
-    reading, contract = delivery.reading, rules.detect.contract
-    if contract is None:
-        return _sound(delivery.run)
-    violations = [reading.problem] if reading.problem else contract_violations(reading.profile or Profile(), contract)
-    if not violations:
-        return _sound(delivery.run)
-    shown, rest = violations[:_VIOLATIONS_SHOWN], violations[_VIOLATIONS_SHOWN:]
-    finding = "; ".join(shown) + (f"; and {len(rest)} more" if rest else "")
-    return _wrong(IncidentType.CONTRACT_VIOLATED, delivery.run, "broke its contract", finding)
-
-
-def _sound(run: Run) -> Detection:
+def sound(run: Run) -> Detection:
     return Detection(health=healthy_run(run, as_of=run.created_at))
 
 
-def _wrong(kind: IncidentType, run: Run, summary: str, finding: str) -> Detection:
+def wrong(kind: IncidentType, run: Run, summary: str, finding: str) -> Detection:
     return Detection(Signal(kind, [Occurrence(run.ended_at, run.uid)], f"{run.name} {summary}", finding=finding))

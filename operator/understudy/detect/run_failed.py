@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from understudy.api.terms import IncidentType
+from understudy.detect.detector import Detector
 from understudy.detect.failures import blame
 from understudy.detect.signals import Detection, Facts, Occurrence, Signal, healthy_run
 from understudy.workloads.runs import Outcome, Run
@@ -32,3 +33,6 @@ def _failing(facts: Facts, streak: list[Run], now: datetime) -> Detection:
     failure = blame(latest, pods)
     occurrences = sorted(Occurrence(run.ended_at, run.uid) for run in streak)
     return Detection(Signal(IncidentType.RUN_FAILED, occurrences, f"{latest.name} failed: {failure}", failure))
+
+
+DETECTOR = Detector("A Job has failed for good, after its own retries.", of_state=detect, is_failure=True)

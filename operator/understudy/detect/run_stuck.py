@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from understudy.api.terms import IncidentType
 from understudy.detect import failures
+from understudy.detect.detector import Detector
 from understudy.detect.failures import Failure
 from understudy.detect.signals import Detection, Facts, Occurrence, Signal, last_completion
 from understudy.workloads.pods import Pod
@@ -114,3 +115,6 @@ def _first_replaced(facts: Facts) -> datetime | None:
     started = [run.created_at for run in facts.runs if any(pod.has_started for pod in facts.pods_of(run))]
     since = max([workload.edited_at, facts.succeeded_at or workload.created_at, *ended, *started])
     return workload.cron.schedule.next_tick(since)
+
+
+DETECTOR = Detector("A run cannot start, or overruns far and blocks the next.", of_state=detect, is_failure=True)

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from understudy.api.terms import IncidentType
+from understudy.detect.detector import Detector
 from understudy.detect.signals import Detection, Facts, Occurrence, Signal, last_completion
 from understudy.workloads.runs import Outcome
 
@@ -31,3 +32,8 @@ def detect(facts: Facts, now: datetime) -> Detection:
         return Detection(health=health, look_again=due)
     summary = f"no run has succeeded since {since:%Y-%m-%d %H:%M} UTC, though at least two were due"
     return Detection(Signal(IncidentType.STALE, [Occurrence(due, "stale")], summary, lasting=True))
+
+
+DETECTOR = Detector(
+    "Two scheduled runs in a row brought no success, and nothing else explains it.", of_state=detect, is_failure=True
+)

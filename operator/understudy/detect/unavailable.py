@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from understudy.api.terms import IncidentType
 from understudy.detect import failures
+from understudy.detect.detector import Detector
 from understudy.detect.failures import Failure
 from understudy.detect.signals import Detection, Facts, Health, Occurrence, Signal
 from understudy.workloads.pods import Pod
@@ -113,3 +114,11 @@ def _rollout_troubles(facts: Facts, of_pods: list[Trouble]) -> Iterator[Trouble]
             due = max([*leaving, *(time + patience for time in times)])
             message = f"it has {len(serving)} of its {rollout.replicas} pods"
             yield Trouble(due.replace(microsecond=0), Failure(message=message, started=False, service=workload))
+
+
+DETECTOR = Detector(
+    "A Deployment or StatefulSet crash-loops or cannot finish its rollout.",
+    "kinds, or a watched workload's depends-on",
+    of_state=detect,
+    is_failure=True,
+)

@@ -5,8 +5,7 @@ from datetime import datetime
 from understudy.api.incident import Incident
 from understudy.api.policy import WouldOpen
 from understudy.api.terms import Mode
-from understudy.detect import data
-from understudy.detect.detectors import FAILURES
+from understudy.detect.detectors import ABOUT_OUTPUT, FAILURES
 from understudy.diagnose.doctor import Doctor
 from understudy.incidents import lifecycle
 from understudy.incidents.baselines import Baselines
@@ -89,7 +88,7 @@ class Desk:
             if is_passing(error):
                 raise
             failed[incident.uid] = error
-            if found and incident.spec.type in data.TYPES:
+            if found and incident.spec.type in ABOUT_OUTPUT:
                 found.success = None  # so that the run is looked at again
             return None
 
@@ -102,7 +101,9 @@ class Desk:
         revisions_before, look_again = list(facts.ledger.revisions), None
         dismiss_cancelled(facts)
         if found.success and key not in self.intake.refused:
-            doubted = any(i.spec.type in data.TYPES and lifecycle.is_live(i.status) for i in world.incidents.find(key))
+            doubted = any(
+                i.spec.type in ABOUT_OUTPUT and lifecycle.is_live(i.status) for i in world.incidents.find(key)
+            )
             await self._baselines.account(facts, found.success, found.delivery, sound=not doubted)
         elif facts.workload.rollout and not found.change_in_flight:
             look_again = await self._baselines.account_service(facts, found.inquiry, world.now())

@@ -6,7 +6,7 @@ from datetime import datetime
 from understudy.api.operation import ReversibleOperation
 from understudy.api.policy import Rules
 from understudy.api.terms import IncidentType, Mode, OperationPhase
-from understudy.detect import data, detectors
+from understudy.detect import detectors
 from understudy.detect.data import Delivery
 from understudy.detect.history import judged_runs, unseen_success_at
 from understudy.detect.signals import Detection, Facts, Occurrence, advanced, beyond
@@ -68,7 +68,7 @@ async def survey(
     if wants_data and facts.rules.mode is not Mode.DISABLED and not in_flight and (run := unaccounted_success(facts)):
         result.success, result.delivery = run, await baselines.read_delivery(facts, result.inquiry, run)
         if result.delivery:
-            result.detections |= data.detect(result.delivery, facts.rules, facts.ledger)
+            result.detections |= detectors.judge_output(result.delivery, facts)
     return result
 
 

@@ -53,8 +53,8 @@ class PolicyStatuses:
         for number, workload in enumerate(world.workloads.within(key.namespace) if near else list(world.workloads), 1):
             if world.policies.selects(policy, workload):
                 selected.append(workload)
-                needed = parse_dependencies(workload.depends_on, workload.namespace).keys
-                watched |= {workload.key, *(key for key in needed if key.kind in ("Deployment", "StatefulSet"))}
+                needed = map(world.workloads.get, parse_dependencies(workload.depends_on, workload.namespace).keys)
+                watched |= {workload.key, *(other.key for other in needed if other and other.rollout)}
                 warnings += self._warnings(workload)
                 problem = problem or self._conflict(workload)
             if number % _BETWEEN_PAUSES == 0:

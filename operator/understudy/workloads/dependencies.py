@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from understudy.kube.resources import Key
-from understudy.workloads.kinds import known_kind
+from understudy.workloads.kinds import KINDS_IN_WORDS, known_kind
 
 EXTERNAL = "External"
 MOST_DEPENDENCIES = 200
@@ -31,9 +31,7 @@ def parse_dependencies(annotation: str, namespace: str) -> Dependencies:
             case [*home, spelling, name] if name and len(home) <= 1 and (kind := known_kind(spelling)):
                 keys.append(Key(kind, home[0] if home else namespace, name))
             case _:
-                problems.append(
-                    f"{entry[:80]!r} is not kind/name with a kind of cronjob, job, deployment or statefulset"
-                )
+                problems.append(f"{entry[:80]!r} is not kind/name with a kind of {KINDS_IN_WORDS}")
     return Dependencies(tuple(dict.fromkeys(keys)), tuple(problems))
 
 

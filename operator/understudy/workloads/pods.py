@@ -7,6 +7,7 @@ from typing import Literal
 
 from understudy.api.base import Json
 from understudy.kube.resources import Key
+from understudy.workloads.kinds import ADAPTERS
 from understudy.workloads.metadata import condition, identity, instant, moment
 from understudy.workloads.template import main_container
 
@@ -51,7 +52,7 @@ class Pod:
     name: str
     uid: str
     version: int
-    owner: str | Key  # a Job's UID, or the key of a Deployment or a StatefulSet
+    owner: str | Key  # a Job's UID, or a service's key
     created_at: datetime
     phase: str
     ready_since: datetime | None
@@ -132,10 +133,9 @@ def _owner(metadata: Json) -> str | Key | None:
     for owner in metadata.get("ownerReferences", ()):
         if owner["kind"] == "Job":
             return str(owner["uid"])
-        if owner["kind"] == "StatefulSet":
-            return Key("StatefulSet", metadata["namespace"], owner["name"])
-        if owner["kind"] == "ReplicaSet" and (suffix := metadata.get("labels", {}).get("pod-template-hash")):
-            return Key("Deployment", metadata["namespace"], owner["name"].removesuffix(f"-{suffix}"))
+        for kind, adapter in ADAPTERS.items():
+            if name := adapter.pod_owner(owner, metadata.get("labels", {})):
+                return Key(kind, metadata["namespace"], name)
     return None
 
 

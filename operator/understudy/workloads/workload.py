@@ -83,6 +83,9 @@ class Adapter:
     resource: Resource
     # The Workload fields that are particular to the kind; None if the object is no workload of its own.
     particulars: Callable[[Json], dict[str, Any] | None]
+    short_names: tuple[str, ...] = ()
+    # For a service: its name, from a pod's owner reference and labels, if the pod is one of this kind's.
+    pod_owner: Callable[[Json, Mapping[str, str]], str | None] = lambda owner, labels: None
     job_spec_path: tuple[str, ...] | None = None  # None for a service, which has no runs
     editable: bool = True  # if not, a fix is a new Job
     left_to_people: str | None = None  # why the agent does not recover this kind

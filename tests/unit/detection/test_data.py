@@ -5,6 +5,7 @@ import pytest
 from tests.unit.detection.scene import DAY, at, cronjob, succeeded
 from understudy.api.policy import Rules
 from understudy.detect import data
+from understudy.detect.detectors import DETECTORS
 from understudy.evidence.profile import Profile
 from understudy.evidence.reading import Reading
 from understudy.workloads.ledger import GoodRun, Ledger
@@ -20,7 +21,7 @@ def anomalies(records_by_day, schedule="@daily"):
         run, profile = succeeded(day * DAY, day * DAY + 9), Profile(records=records)
         volume = data.measure(workload, ledger, run, profile)
         delivery = data.Delivery(run, Reading(profile), volume, None, None, ["VolumeAnomaly"] * is_open)
-        found = data.detect(delivery, RULES, ledger)["VolumeAnomaly"]
+        found = DETECTORS["VolumeAnomaly"].of_output(delivery, RULES, ledger)
         is_open = bool(found.signal) or (is_open and not found.health)
         data.remember(ledger, delivery, None)
         if is_open:
@@ -65,7 +66,7 @@ def test_drift(runs, open_after):
         run, name = succeeded(0, 9, by_cron=not letter.islower()), letter.upper()
         earlier = PROFILES.get(ledger.last_profile), PROFILES.get(ledger.before_drift)
         delivery = data.Delivery(run, Reading(PROFILES[name]), None, *earlier, ["SchemaDrift"] * is_open)
-        found = data.detect(delivery, RULES, ledger)["SchemaDrift"]
+        found = DETECTORS["SchemaDrift"].of_output(delivery, RULES, ledger)
         data.remember(ledger, delivery, name)
         is_open = bool(found.signal) or (is_open and not found.health)
         story += "x" if is_open else "."

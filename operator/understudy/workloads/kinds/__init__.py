@@ -1,10 +1,18 @@
-"""One adapter per kind of workload."""
+"""One adapter per kind of workload. Each WorkloadKind has a module of its name here."""
 
-from understudy.workloads.kinds import cronjob, deployment, job, statefulset
+from importlib import import_module
+from typing import get_args
 
-ADAPTERS = {a.resource.kind: a for a in (cronjob.ADAPTER, job.ADAPTER, deployment.ADAPTER, statefulset.ADAPTER)}
-_SPELLINGS = {word: kind for kind, a in ADAPTERS.items() for word in (kind.lower(), a.resource.plural)}
-_SPELLINGS |= {"cj": "CronJob", "deploy": "Deployment", "sts": "StatefulSet"}
+from understudy.api.policy import WorkloadKind
+from understudy.workloads.workload import Adapter
+
+ADAPTERS: dict[str, Adapter] = {
+    kind: import_module(f"{__name__}.{kind.lower()}").ADAPTER for kind in get_args(WorkloadKind)
+}
+KINDS_IN_WORDS = " or ".join(", ".join(ADAPTERS).lower().rsplit(", ", 1))
+_SPELLINGS = {
+    word: kind for kind, each in ADAPTERS.items() for word in (kind.lower(), each.resource.plural, *each.short_names)
+}
 
 
 def known_kind(spelling: str) -> str | None:

@@ -28,4 +28,4 @@ def _particulars(manifest: Json) -> dict[str, Any]:
     return {"suspended": spec.get("suspend", False), "retries": retries(job_spec), "cron": cron}
 
 
-ADAPTER = Adapter(CRON_JOBS, _particulars, job_spec_path=("spec", "jobTemplate", "spec"))
+ADAPTER = Adapter(CRON_JOBS, _particulars, ("cj",), job_spec_path=("spec", "jobTemplate", "spec"))

@@ -1,5 +1,6 @@
 """A Deployment: a service whose rollout stands in for a run."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from understudy.api.base import Json
@@ -32,4 +33,10 @@ def _particulars(manifest: Json) -> dict[str, Any]:
     return {"suspended": manifest["spec"].get("paused", False), "rollout": rollout}
 
 
-ADAPTER = Adapter(DEPLOYMENTS, _particulars)
+def _pod_owner(owner: Json, labels: Mapping[str, str]) -> str | None:
+    """Its ReplicaSet's name is its own, and the hash of the template."""
+    suffix = labels.get("pod-template-hash")
+    return owner["name"].removesuffix(f"-{suffix}") if owner["kind"] == "ReplicaSet" and suffix else None
+
+
+ADAPTER = Adapter(DEPLOYMENTS, _particulars, ("deploy",), _pod_owner)

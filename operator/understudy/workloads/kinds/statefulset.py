@@ -16,5 +16,7 @@ def _particulars(manifest: Json) -> dict[str, Any]:
 ADAPTER = Adapter(
     STATEFUL_SETS,
     _particulars,
+    short_names=("sts",),
+    pod_owner=lambda owner, _: owner["name"] if owner["kind"] == STATEFUL_SETS.kind else None,
     left_to_people="reverting a StatefulSet's template leaves its broken pod in place, and the agent deletes nothing",
 )

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from understudy.api.durations import format_duration
 from understudy.api.terms import IncidentType
+from understudy.detect.detector import Detector
 from understudy.detect.signals import Detection, Facts, Occurrence, Signal, last_completion
 from understudy.policy.schedule import Schedule, ScheduleError, time_zone
 
@@ -50,3 +51,6 @@ def _period_of(tick: datetime, deadlines: Schedule, runs: Schedule) -> tuple[dat
     midnight = due.astimezone(time_zone(deadlines.zone)).replace(hour=0, minute=0)
     first_of_day = runs.next_tick(midnight - _SECOND)
     return midnight if first_of_day and first_of_day < due else previous, due
+
+
+DETECTOR = Detector("A maximum age or a daily deadline passed with no success.", "detect.freshness", of_state=detect)
