@@ -5,6 +5,7 @@ import re
 from tests import stories
 from tests.cluster.harness import eventually
 from tests.cluster.harness.plugin import Plugin
+from understudy.api import names
 
 APPROVE = "understudy.dev/approve"
 
@@ -71,6 +72,57 @@ def test_approve_approves_only_the_plan_that_it_showed(own_ns):
     assert "approve" in Plugin(ns, "editor")("approve", "prices", "--yes", code=1).splitlines()[-1]
     assert "+curl evil" in cli("approve", "prices-1-rollback", "--yes", "--timeout", "0")
     assert annotations(ns, other)[APPROVE] == ns.cluster.username
+
+
+def test_a_group_is_shown_and_approved_across_namespaces(new_ns):
+    here, there = new_ns("own"), new_ns("own")
+    root = f"prices-{here.name}"  # a group is looked for in every namespace
+
+    def plan(ns, name, root_incident=None, **status):
+        incident = stories.stage(ns, stories.waiting(name, ns.name, root_incident=root_incident))
+        return stories.stage(ns, stories.plan_for(incident, **status))
+
+    group = [plan(here, root), plan(here, "report-1", root), plan(there, "mail-1", f"{here.name}/{root}")]
+    done, stranger = plan(here, "done-1", root, phase="Executed"), plan(there, "stranger-1", root)
+    assert re.search(rf"Explains +done-1, report-1, {there.name}/mail-1\n", Plugin(here)("show", root))
+
+    here.user("ana", "admin")
+    assert "mail-1" not in Plugin(here, "ana")("show", root)
+    with Plugin(here, "ana").terminal("approve", "report-1", "--group") as terminal:
+        terminal.shows("you may not list incidents outside")
+        terminal.shows("Approve these 2 plans as ana?")
+
+    assert "one plan" in Plugin(here)("approve", "report-1", "--group", "--follow", "--yes", code=2)
+    said = Plugin(here)("approve", "report-1-rollback", "--group", "--yes", "--timeout", "0")
+    assert said.count("+v2") == 3 and f"mail-1-rollback in {there.name}: asked to approve" in said
+    asked = [APPROVE in annotations(here, operation) for operation in (*group, done, stranger)]
+    assert asked == [True, True, True, False, False]
+
+
+def test_names_are_found_in_the_contexts_namespace(own_ns, tmp_path):
+    ns, kubeconfig = own_ns, tmp_path / "kubeconfig"
+    kubeconfig.write_bytes(ns.cluster.kubeconfig.read_bytes())
+    ns.cluster.program(
+        "kubectl", "config", "set-context", "--current", "--namespace", ns.name, "--kubeconfig", kubeconfig
+    )
+    stories.stage(ns, stories.plan_for(stories.stage(ns, stories.waiting("prices-1", ns.name))))
+    for typed, name in {"prices-1": "prices-1", "prices": "prices-1", "prices-1-rollback": "prices-1-rollback"}.items():
+        shown = ns.cluster.program("understudy", "show", typed, "--kubeconfig", kubeconfig).stdout
+        assert shown.startswith(f"{name} · ") and "Evidence" in shown
+
+
+def test_doctor_takes_a_workload_of_any_kind_by_its_name(own_ns):
+    own_ns.deployment("api", spec={"replicas": 0})
+    assert {"secrets", "claims"} <= {finding["check"] for finding in Plugin(own_ns).data("doctor", "api")}
+
+
+def test_a_note_is_accepted_with_the_suggested_command_wherever_the_operator_runs(own_ns):
+    ns, cli = own_ns, Plugin(own_ns)
+    note = ns.configmap("vendor", {"note": "The vendor renamed a field."})
+    ns.cluster.patch(note, {"metadata": {"labels": {names.NOTE: "pending", names.NOTE_FOR: ns.name}}})
+    suggested = cli("notes", "--operator-namespace", ns.name).rpartition("kubectl understudy ")[2].split()
+    assert "renamed a field" in cli(*suggested, "--yes")
+    assert ns.get(note)["metadata"]["labels"][names.NOTE] == "accepted"
 
 
 def test_somebody_with_one_namespace_gets_answers_and_hears_what_was_left_out(own_ns):

@@ -53,6 +53,21 @@ def test_a_recovery_is_followed_approved_explained_and_undone(ns):
     assert ns.get("configmap", "prices-config")["data"] == {"VERSION": "v3"}
 
 
+def test_approving_a_group_by_its_child_approves_the_roots_plan_and_not_a_withdrawn_one(ns):
+    ns.policy(mode="Propose")
+    root, child = (ns.cronjob(name, "echo 'HTTP 503 Service Unavailable'; exit 1") for name in ("extract", "report"))
+    ns.start(root)
+    ns.start(child)
+    plans = [ns.operation(ns.incident(job, phase="AwaitingApproval"), phase="PendingApproval") for job in (root, child)]
+    ns.cluster.patch(child, {"metadata": {"annotations": {names.DEPENDS_ON: "cronjob/extract"}}})
+    ns.incident(child, where=lambda incident: incident["status"].get("rootIncident"))
+    eventually(lambda: ns.get(plans[1])["status"]["phase"] == "Withdrawn")
+
+    ns.user("ana", "admin")
+    assert Plugin(ns, "ana")("approve", "report", "--group", "--yes").count("Approved.") == 1
+    assert [ns.get(plan)["status"].get("approvedBy") for plan in plans] == ["ana", None]
+
+
 def test_every_request_gets_the_operators_answer(ns):
     cli = Plugin(ns)
     ns.policy()

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Generic
 
 from rich.text import Text
 
 from understudy.api.names import request_key
+from understudy.api.terms import OperationPhase
 from understudy.cli import reading
 from understudy.cli.errors import Conflict, Exit, Failure
 from understudy.cli.kubectl import Json, Kubectl
 from understudy.cli.output import print_data
 from understudy.cli.reading import R
-from understudy.cli.records import Record
+from understudy.cli.records import OperationRecord, Record
+from understudy.cli.request import Request
 from understudy.cli.terminal import console, say, text
 
 REFUSED = "Refused"
@@ -49,16 +50,26 @@ def answer_in(record: R, sent: Record, verb: str, username: str) -> Answer[R] | 
     return None
 
 
-def ask(
-    kubectl: Kubectl, records: Sequence[R], verb: str, timeout: timedelta, details: Mapping[str, str] | None = None
-) -> list[Answer[R]]:
+def outcome(operation: OperationRecord, done: Sequence[str]) -> Answer[OperationRecord]:
+    """Where an operation stands, for somebody who wanted it in one of the phases `done`."""
+    said = ": ".join(filter(None, [operation.phase or "no answer yet", operation.status.get("message")]))
+    if operation.phase in done:
+        return Answer(operation, Exit.DONE, said)
+    if operation.awaits_approval:
+        return Answer(operation, Exit.NEEDS_PERSON, said)
+    is_moving = operation.phase in ("", OperationPhase.EXECUTING, OperationPhase.RESTORING)
+    return Answer(operation, Exit.NO_ANSWER if is_moving else Exit.REFUSED, said)
+
+
+def ask(request: Request, records: Sequence[R], verb: str, details: Mapping[str, str] | None = None) -> list[Answer[R]]:
     """All are sent before any is waited for, and one that fails does not stop the others."""
+    kubectl, timeout = request.kubectl, request.timeout
     username = kubectl.username
 
     def send(record: R) -> R | Answer[R]:
         try:
             annotations = {request_key(verb): username, **(details or {})}
-            return type(record)(kubectl.annotate(record.RESOURCE, record.manifest, annotations))
+            return type(record)(kubectl.mark(record.RESOURCE, record.manifest, annotations=annotations))
         except Conflict:
             return Answer(record, Exit.REFUSED, "it was replaced by another of the same name; look again")
         except Failure as failure:

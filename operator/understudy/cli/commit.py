@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import click
@@ -11,23 +11,20 @@ from understudy.api.base import timestamp
 from understudy.cli.errors import NotFound
 from understudy.cli.groups import by_urgency
 from understudy.cli.kubectl import Kubectl
-from understudy.cli.lineage import subject
 from understudy.cli.options import output_option, with_kubectl
 from understudy.cli.output import print_data
 from understudy.cli.records import IncidentRecord
-from understudy.cli.survey import Survey, spell
+from understudy.cli.survey import Survey, spell, subject
 from understudy.cli.terminal import say
 from understudy.cli.views.table import Column, print_table
 from understudy.cli.views.words import age, moment, relative, some
+from understudy.diagnose.changes import HOPS, HORIZON
 from understudy.kube import resources
 from understudy.kube.resources import Key
 from understudy.workloads.catalog import Catalog
 from understudy.workloads.ledger import Ledger
 from understudy.workloads.lineage import Lineage
 
-# As far as the operator looks for what changed.
-_HOPS = 6
-_SUSPECT_FOR = timedelta(days=14)
 _COLUMNS = [
     Column("NAMESPACE"),
     Column("INCIDENT"),
@@ -78,12 +75,12 @@ def links(
 ) -> Iterator[Link]:
     reach: dict[Key, list[tuple[int, datetime]]] = {}
     for key, time in deployed.items():
-        for far, hops in ({key: 0} | graph.downstream(key, _HOPS, inferred=True)).items():
+        for far, hops in ({key: 0} | graph.downstream(key, HOPS, inferred=True)).items():
             reach.setdefault(far, []).append((hops, time))
     for incident in by_urgency(incident for incident in incidents if not incident.is_drill):
         named = [c for c in incident.status.get("changes", ()) if is_commit(c.get("commit"), sha)]
         blame = "confirmed" if any(c.get("confirmed") for c in named) else named[0]["confidence"] if named else None
-        before = [n for n in reach.get(subject(incident), ()) if n[1] <= incident.created_at <= n[1] + _SUSPECT_FOR]
+        before = [n for n in reach.get(subject(incident), ()) if n[1] <= incident.created_at <= n[1] + HORIZON]
         if before or blame:
             hops_and_time: tuple[int | None, datetime | None] = min(before) if before else (None, None)
             yield Link(incident, *hops_and_time, blame)

@@ -4,16 +4,17 @@ import sys
 from collections.abc import Callable
 
 import click
-from click.shell_completion import ShellComplete, get_completion_class
+from click.shell_completion import BashComplete, FishComplete, ShellComplete, ZshComplete
 
 from understudy.cli.errors import Failure
 from understudy.cli.kubectl import INCIDENTS, OPERATIONS
 from understudy.cli.options import kubectl_of, spell_out_switches
+from understudy.cli.verbs import COMPLETION_VARIABLE
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
-_VARIABLE = "_UNDERSTUDY_COMPLETE"
-_NO_FILES = ":4"  # Cobra's ShellCompDirectiveNoFileComp
+_DIALECTS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
+_FILES, _NO_FILES = ":0", ":4"  # Cobra's ShellCompDirectiveDefault and ShellCompDirectiveNoFileComp
 _NAMES = '{range .items[*]}{.metadata.name}{"\\n"}{end}'
 _WITH_KINDS = '{range .items[*]}{.kind}/{.metadata.name}{"\\n"}{end}'
 _PENDING = '{range .items[?(@.status.phase=="PendingApproval")]}{.metadata.name} {.spec.plan.incident}{"\\n"}{end}'
@@ -43,7 +44,7 @@ workloads = _completer("cronjobs.batch,jobs.batch,deployments.apps,statefulsets.
 
 
 @click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.argument("shell", type=click.Choice(list(_DIALECTS)))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
     """Print the script that completes `understudy` in a shell.
@@ -54,18 +55,16 @@ def completion(context: click.Context, shell: str) -> None:
 
     `kubectl understudy` needs only kubectl's own completion.
     """
-    dialect = get_completion_class(shell)
-    assert dialect
-    print(dialect(context.find_root().command, {}, "understudy", _VARIABLE).source())
+    print(_DIALECTS[shell](context.find_root().command, {}, "understudy", COMPLETION_VARIABLE).source())
 
 
 def for_kubectl() -> None:
     from understudy.cli.main import program
 
     *before, incomplete = sys.argv[1:] or [""]
-    for item in ShellComplete(program(), {}, "understudy", _VARIABLE).get_completions(
-        spell_out_switches(before), incomplete
-    ):
+    shell = ShellComplete(program(), {}, "understudy", COMPLETION_VARIABLE)
+    items = shell.get_completions(spell_out_switches(before), incomplete)
+    for item in items:
         if item.type == "plain":
             print(f"{item.value}\t{item.help}" if item.help else item.value)
-    print(_NO_FILES)
+    print(_FILES if any(item.type == "file" for item in items) else _NO_FILES)

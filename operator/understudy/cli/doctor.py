@@ -1,28 +1,31 @@
 """`doctor`: is Understudy well, and can this namespace's workloads run? With the caller's own rights."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import chain
 
 import click
 import orjson
 
 from understudy.api.incident import Finding
-from understudy.cli.errors import Exit, Failure, Forbidden, NotFound
+from understudy.cli import completion, reading
+from understudy.cli.errors import Exit, Forbidden
 from understudy.cli.kubectl import POLICIES, Json, Kubectl
-from understudy.cli.notes import home_option
-from understudy.cli.options import output_option, with_kubectl
+from understudy.cli.options import home_option, output_option, with_kubectl
 from understudy.cli.output import print_data
+from understudy.cli.survey import find_workload
 from understudy.cli.terminal import grid, say, text
 from understudy.diagnose.checks.findings import error, listed, ok, skip, warn
 from understudy.diagnose.checks.nodes import check_nodes, trouble_of
 from understudy.diagnose.checks.quota import check_quota
 from understudy.diagnose.checks.references import check_claims, check_config_maps, check_secrets
-from understudy.workloads.kinds import ADAPTERS, known_kind
+from understudy.workloads.kinds import ADAPTERS
 from understudy.workloads.metadata import condition
 from understudy.workloads.secrets import Secret, Secrets
 from understudy.workloads.template import Template
+from understudy.workloads.workload import Workload
 
 _STYLES = {"ok": "green", "warn": "yellow", "error": "bold red", "skip": "dim"}
 _CLOCK_SKEW = timedelta(seconds=60)
@@ -31,7 +34,7 @@ Check = Callable[[], Finding | list[Finding]]
 
 
 @click.command()
-@click.argument("workload", required=False)
+@click.argument("workload", required=False, shell_complete=completion.workloads)
 @home_option
 @click.option("--lease", default="understudy", envvar="UNDERSTUDY_LEASE_NAME", hidden=True)
 @output_option
@@ -41,26 +44,25 @@ def doctor(kubectl: Kubectl, workload: str | None, home: str, lease: str, output
 
     Exits with 3 if a check finds an error.
     """
-    kind, template = _read_workload(kubectl, workload) if workload else ("Job", None)
+    found = find_workload(kubectl, workload) if workload else None
     checks: dict[str, Check] = {
         "operator": partial(_operator, kubectl, home, lease),
         "report": partial(_report, kubectl, home, lease),
         "nodes": lambda: check_nodes([trouble_of(node) for node in kubectl.items("nodes")]),
         "policies": partial(_policies, kubectl),
-        "quota": partial(_quota, kubectl, kind, template),
+        "quota": partial(_quota, kubectl, found),
     }
-    if template:
+    if found:
         needs = {"secrets": _secrets, "configmaps": _config_maps, "claims": _claims}
-        checks |= {name: partial(check, kubectl, template) for name, check in needs.items()}
-    with ThreadPoolExecutor(len(checks)) as pool:
-        findings = _freshest([finding for found in pool.map(_attempt, checks, checks.values()) for finding in found])
+        checks |= {name: partial(check, kubectl, found.template) for name, check in needs.items()}
+    findings = _freshest(chain(*reading.side_by_side(lambda name: _attempt(name, checks[name]), checks)))
     if output:
         print_data([finding.to_json() for finding in findings], output)
     else:
         told = [(each, "\n".join(filter(None, (each.detail, each.remedy)))) for each in findings]
         say(grid([text(each.result, _STYLES[each.result]), text(each.check), text(words)] for each, words in told))
     if any(finding.result == "error" for finding in findings):
-        raise SystemExit(Exit.REFUSED)
+        sys.exit(Exit.REFUSED)
 
 
 def _attempt(name: str, check: Check) -> list[Finding]:
@@ -71,24 +73,13 @@ def _attempt(name: str, check: Check) -> list[Finding]:
     return found if isinstance(found, list) else [found]
 
 
-def _freshest(findings: list[Finding]) -> list[Finding]:
+def _freshest(findings: Iterable[Finding]) -> list[Finding]:
     """The operator's report stands in for a check that the caller may not make."""
     by_check: dict[str, Finding] = {}
     for finding in findings:
         if finding.result != "skip" or finding.check not in by_check:
             by_check[finding.check] = finding
     return list(by_check.values())
-
-
-def _read_workload(kubectl: Kubectl, workload: str) -> tuple[str, Template]:
-    spelling, _, name = workload.rpartition("/")
-    kind = known_kind(spelling or "cronjob")
-    if kind is None:
-        raise Failure(f"{spelling!r} is not cronjob, job, deployment or statefulset", code=Exit.USAGE)
-    manifest = kubectl.get(ADAPTERS[kind].resource.plural, name)
-    if manifest is None:
-        raise NotFound(f"there is no {kind} {name} in namespace {kubectl.namespace}")
-    return kind, ADAPTERS[kind].template(manifest)
 
 
 def _operator(kubectl: Kubectl, home: str, lease: str) -> Finding:
@@ -125,11 +116,10 @@ def _policies(kubectl: Kubectl) -> Finding:
     return ok("policies", "Every policy in this namespace is ready")
 
 
-def _quota(kubectl: Kubectl, kind: str, template: Template | None) -> Finding:
-    makes_jobs = ADAPTERS[kind].job_spec_path is not None
-    return check_quota(
-        kubectl.items("resourcequotas"), template.pod_spec if template else None, makes_jobs, refused=False
-    )
+def _quota(kubectl: Kubectl, workload: Workload | None) -> Finding:
+    pod_spec = workload.template.pod_spec if workload else None
+    makes_jobs = not workload or ADAPTERS[workload.kind].job_spec_path is not None
+    return check_quota(kubectl.items("resourcequotas"), pod_spec, makes_jobs, refused=False)
 
 
 def _existing(kubectl: Kubectl, resource: str, names: tuple[str, ...]) -> dict[str, Json]:

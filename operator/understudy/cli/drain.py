@@ -45,7 +45,7 @@ def drain(wait: int) -> None:
         asyncio.run(_drain(Settings(), wait))
     except (ApiError, TimeoutError) as error:
         hint = "Run it again; `helm uninstall --no-hooks` skips it, and leaves unverified changes in place."
-        raise Failure(f"the drain did not finish: {error or 'it ran out of time'}", hint) from None
+        raise Failure(f"the drain did not finish: {str(error) or 'it ran out of time'}", hint) from None
 
 
 async def _drain(settings: Settings, wait: int) -> None:
@@ -94,9 +94,10 @@ async def _settle_operations(world: World) -> None:
     await _read_operations(world)
     controller, cause = Controller(world, Admission(world)), Obstacle(Reason.DRAINED, "Understudy is being removed")
     for namespace in {operation.namespace for operation in world.operations if _is_unsettled(operation)}:
-        records = Informer(world.client, CONTROLLER_REVISIONS, namespace, [world.store.cache], labels=names.RECORD)
-        records.metadata_only = True
-        await records.relist()
+        into = [world.store.cache]
+        await Informer(
+            world.client, CONTROLLER_REVISIONS, namespace, into, labels=names.RECORD, metadata_only=True
+        ).relist()
     for operation in filter(_is_unsettled, world.operations):
         draft = Draft(world, operation)
         with suppress(NotFound):

@@ -1,8 +1,7 @@
 """What a person can ask of an incident: one verb for each request."""
 
 import sys
-from collections.abc import Callable, Sequence
-from datetime import timedelta
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -13,49 +12,27 @@ from understudy.api.terms import IncidentRequest
 from understudy.cli import completion, lookup, reading
 from understudy.cli.asking import ask, report
 from understudy.cli.kubectl import Kubectl
-from understudy.cli.options import Duration, Function, output_option, timeout_option, with_kubectl
-
-
-def request_options(complete: Any) -> Callable[[Function], Function]:
-    options = [
-        click.argument("typed", metavar="NAME...", nargs=-1, required=True, shell_complete=complete),
-        click.option("--group", "-g", is_flag=True, help="Also its root, and all that is folded under that."),
-        click.option("--duplicates", "-d", is_flag=True, help="Also its namespace's open incidents with its cause."),
-        timeout_option("15s", "wait for the operator's answer; 0 does not wait"),
-        output_option,
-        with_kubectl,
-    ]
-
-    def decorate(function: Function) -> Function:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
+from understudy.cli.options import Duration
+from understudy.cli.request import Request, with_request
 
 
 def _verb(
-    request: IncidentRequest,
+    verb: IncidentRequest,
     about: str,
     option: click.Option | None = None,
     details: Callable[[Kubectl, Any], dict[str, str]] = lambda kubectl, value: {},
 ) -> click.Command:
-    @click.command(request.value, help=f"{about}\n\nNAME is an incident, or a workload that has one.")
-    @request_options(completion.incidents)
-    def command(
-        kubectl: Kubectl,
-        typed: Sequence[str],
-        group: bool,
-        duplicates: bool,
-        timeout: timedelta,
-        output: str | None,
-        value: Any = None,
-    ) -> None:
-        named = reading.side_by_side(lambda name: lookup.find_incident(kubectl, name), typed)
-        incidents = lookup.with_relatives(kubectl, named, group=group, duplicates=duplicates)
-        if request is not IncidentRequest.REOPEN:  # a relative that has ended would only refuse
+    """`details` gives the further annotations that carry the option's value."""
+
+    @click.command(verb.value, help=f"{about}\n\nNAME is an incident, or a workload that has one.")
+    @with_request(completion.incidents)
+    def command(request: Request, value: Any = None) -> None:
+        kubectl = request.kubectl
+        named = reading.side_by_side(lambda name: lookup.find_incident(kubectl, name), request.typed)
+        incidents = request.with_relatives(named)
+        if verb is not IncidentRequest.REOPEN:  # a relative that has ended would only refuse
             incidents = [each for each in incidents if each.is_open or each.uid in {one.uid for one in named}]
-        sys.exit(report(kubectl, ask(kubectl, incidents, request, timeout, details(kubectl, value)), output))
+        sys.exit(report(kubectl, ask(request, incidents, verb, details(kubectl, value)), request.output))
 
     if option:
         command.params.insert(1, option)

@@ -16,6 +16,7 @@ from understudy.cli.records import PolicyRecord
 from understudy.cli.starter import recommended_mode, starter
 from understudy.cli.survey import Survey, find_workload
 from understudy.cli.terminal import confirm, console, say, say_whole, text, warn
+from understudy.workloads.metadata import condition
 
 _TO_BE_JUDGED = timedelta(seconds=5)
 
@@ -71,6 +72,5 @@ def _create(kubectl: Kubectl, written: str) -> None:
     created = PolicyRecord(kubectl.create(yaml.safe_load(written), "--save-config"))
     say(f"{created} created", to=console(stderr=True))
     judged = reading.until(kubectl, created, lambda p: p.status.get("conditions"), reading.deadline_in(_TO_BE_JUDGED))
-    for condition in judged.status.get("conditions", ()):
-        if (condition["type"], condition["status"]) == ("Ready", "False"):
-            warn(f"it is not ready: {condition['message']}")
+    if unready := condition(judged.status, "Ready", "False"):
+        warn(f"it is not ready: {unready['message']}")

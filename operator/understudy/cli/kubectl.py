@@ -1,11 +1,12 @@
 """The cluster, reached through the user's own kubectl: its flags, contexts and auth plugins, and a quick start."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import count
@@ -73,8 +74,9 @@ class Kubectl:
         self, *arguments: str, namespace: str | None = None, stdin: int | None = None
     ) -> Iterator["subprocess.Popen[bytes]"]:
         command = self.command(*arguments, namespace=namespace)
+        env = {"GOGC": "400", **os.environ}  # by default kubectl spends a sixth of its start on collecting garbage
         try:
-            process = subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            process = subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=env)
         except FileNotFoundError:
             raise Failure("kubectl is not on the PATH", "See https://kubernetes.io/docs/tasks/tools/") from None
         with process:
@@ -127,10 +129,10 @@ class Kubectl:
     def create(self, manifest: Json, *options: str, namespace: str | None = None) -> Json:
         return self.json("create", "--filename=-", "--validate=false", *options, namespace=namespace, body=manifest)
 
-    def annotate(self, resource: str, seen: Json, annotations: Mapping[str, str | None]) -> Json:
-        """Annotate the very object that was seen: the API server refuses if another has taken its name."""
+    def mark(self, resource: str, seen: Json, **changes: object) -> Json:
+        """Change the metadata of the very object that was seen: the API server refuses if another has its name."""
         metadata = seen["metadata"]
-        patch = json.dumps({"metadata": {"uid": metadata["uid"], "annotations": annotations}})
+        patch = json.dumps({"metadata": {"uid": metadata["uid"], **changes}})
         arguments = ("patch", resource, checked_name(metadata["name"]), "--type=merge", f"--patch={patch}")
         return self.json(*arguments, namespace=metadata["namespace"])
 

@@ -1,17 +1,22 @@
 """From what a person typed to the record that they mean. A name that could mean two things is refused."""
 
-from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import NoReturn
 
 from understudy.api.terms import RecoveryPhase
 from understudy.cli import reading
 from understudy.cli.errors import Exit, Failure, Forbidden, NotFound
-from understudy.cli.groups import by_urgency, widen
+from understudy.cli.groups import by_urgency
 from understudy.cli.kubectl import Kubectl, checked_name
 from understudy.cli.records import IncidentRecord, OperationRecord
 
-_INCIDENT = ("incident", "incidents", "inc")
-_OPERATION = ("operation", "operations", "op", "reversibleoperation", "reversibleoperations", "rop")
+_KINDS = {
+    **dict.fromkeys(("incident", "incidents", "inc"), IncidentRecord),
+    **dict.fromkeys(
+        ("operation", "operations", "op", "reversibleoperation", "reversibleoperations", "rop"), OperationRecord
+    ),
+}
 
 
 def split(typed: str) -> tuple[str, str]:
@@ -22,32 +27,35 @@ def split(typed: str) -> tuple[str, str]:
     return kind.lower().partition(".")[0], checked_name(name)
 
 
-def find(kubectl: Kubectl, typed: str, *, operations: bool = True) -> IncidentRecord | OperationRecord:
+def find(kubectl: Kubectl, typed: str) -> IncidentRecord | OperationRecord:
     """By its own name, or else the incident of the workload of that name."""
     kind, name = split(typed)
-    found: IncidentRecord | OperationRecord | None = None
-    if kind in ("", *_INCIDENT):
-        found = reading.get(kubectl, IncidentRecord, name)
-    if not found and operations and kind in ("", *_OPERATION):
-        found = reading.get(kubectl, OperationRecord, name)
-    if not found and kind not in (*_INCIDENT, *_OPERATION):
-        found = _of_workload(kubectl, kind, name)
-    if found:
-        return found
-    what = "incident or operation" if operations else "incident"
+    if incident := _by_name(kubectl, IncidentRecord, kind, name):
+        return incident
+    with ThreadPoolExecutor() as pool:
+        of_workload = pool.submit(_of_workload, kubectl, kind, name)
+        found = _by_name(kubectl, OperationRecord, kind, name) or of_workload.result()
+    return found or _missing(kubectl, "incident or operation", typed)
+
+
+def find_incident(kubectl: Kubectl, typed: str) -> IncidentRecord:
+    kind, name = split(typed)
+    found = _by_name(kubectl, IncidentRecord, kind, name)
+    return found or _of_workload(kubectl, kind, name) or _missing(kubectl, "incident", typed)
+
+
+def _by_name(kubectl: Kubectl, wanted: type[reading.R], kind: str, name: str) -> reading.R | None:
+    return reading.get(kubectl, wanted, name) if not kind or _KINDS.get(kind) is wanted else None
+
+
+def _missing(kubectl: Kubectl, what: str, typed: str) -> NoReturn:
     raise NotFound(
         f"no {what} goes by {typed!r} in the namespace {kubectl.namespace}",
         f"See what there is: {kubectl.suggest('list', '--all', '-A')}",
     )
 
 
-def find_incident(kubectl: Kubectl, typed: str) -> IncidentRecord:
-    found = find(kubectl, typed, operations=False)
-    assert isinstance(found, IncidentRecord)
-    return found
-
-
-def incidents_of(kubectl: Kubectl, name: str, kind: str = "") -> list[IncidentRecord]:
+def _incidents_of(kubectl: Kubectl, name: str, kind: str) -> list[IncidentRecord]:
     query = {"fieldSelector": f"spec.target.name={checked_name(name)}", "resourceVersion": reading.FROM_CACHE}
     found = reading.listed(kubectl, IncidentRecord, kubectl.namespace, **query)
     if not kind:
@@ -62,7 +70,9 @@ def incidents_of(kubectl: Kubectl, name: str, kind: str = "") -> list[IncidentRe
 
 def _of_workload(kubectl: Kubectl, kind: str, name: str) -> IncidentRecord | None:
     """Its open incident, or else its latest. A drill never stands in front of a real one that is as current."""
-    found = sorted(by_urgency(incidents_of(kubectl, name, kind)), key=lambda each: (not each.is_open, each.is_drill))
+    if kind in _KINDS:
+        return None
+    found = sorted(by_urgency(_incidents_of(kubectl, name, kind)), key=lambda each: (not each.is_open, each.is_drill))
     candidates = [incident for incident in found if incident.is_open and not incident.is_drill]
     if len(candidates) > 1:
         choices = "\n".join(f"  {each.name}  {each.spec['type']} of {each.workload}" for each in candidates[:10])
@@ -74,6 +84,12 @@ def operation_of(kubectl: Kubectl, incident: IncidentRecord) -> OperationRecord 
     name = incident.recovery.get("operation")
     operation = reading.get(kubectl, OperationRecord, name, incident.namespace) if name else None
     return operation if operation and _is_current(operation, incident) else None
+
+
+def readable_operation_of(kubectl: Kubectl, incident: IncidentRecord) -> OperationRecord | None:
+    with suppress(Forbidden):
+        return operation_of(kubectl, incident)
+    return None
 
 
 def incident_behind(kubectl: Kubectl, operation: OperationRecord) -> IncidentRecord | None:
@@ -89,24 +105,3 @@ def _is_current(operation: OperationRecord, incident: IncidentRecord) -> bool:
     moved_on = incident.phase in (RecoveryPhase.DIAGNOSING, RecoveryPhase.REHEARSING) and not operation.awaits_approval
     named = operation.plan.get("incidentUid") == incident.uid and incident.recovery.get("operation") == operation.name
     return named and not moved_on
-
-
-def readable_incidents(kubectl: Kubectl) -> tuple[list[IncidentRecord], bool]:
-    """Those of all namespaces, or else of the caller's; and whether it was all."""
-    try:
-        return reading.listed(kubectl, IncidentRecord, None), True
-    except Forbidden:
-        return reading.listed(kubectl, IncidentRecord, kubectl.namespace), False
-
-
-def with_relatives(
-    kubectl: Kubectl, named: Sequence[IncidentRecord], *, group: bool, duplicates: bool
-) -> list[IncidentRecord]:
-    if not group and not duplicates:
-        return list({incident.identity: incident for incident in named}.values())
-    among, complete = readable_incidents(kubectl)
-    if group and not complete:
-        from understudy.cli.terminal import warn
-
-        warn(f"you may not list incidents outside {kubectl.namespace}, so any of the group there are left out")
-    return widen(named, among, group=group, duplicates=duplicates)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -14,10 +14,10 @@ from pydantic import Field
 
 from understudy.api.base import shorten
 from understudy.cli import lookup, reading
-from understudy.cli.errors import Failure, Forbidden
+from understudy.cli.errors import Failure
 from understudy.cli.groups import urgency
 from understudy.cli.kubectl import Json, Kubectl, checked_name
-from understudy.cli.records import IncidentRecord, OperationRecord
+from understudy.cli.records import IncidentRecord
 from understudy.cli.safe_text import visible
 from understudy.cli.views.card import evidence_for
 
@@ -72,12 +72,6 @@ def _brief(incident: IncidentRecord) -> Json:
     return {key: value for key, value in brief.items() if value}
 
 
-def _operation(kubectl: Kubectl, incident: IncidentRecord) -> OperationRecord | None:
-    with suppress(Forbidden):
-        return lookup.operation_of(kubectl, incident)
-    return None
-
-
 def server(kubectl: Kubectl) -> MCPServer[Any]:
     served: MCPServer[Any] = MCPServer(
         "understudy", instructions=_INSTRUCTIONS, version=version("understudy"), log_level="WARNING"
@@ -130,7 +124,7 @@ def server(kubectl: Kubectl) -> MCPServer[Any]:
         diff, and the operation that carries the fix out. Both are null until there is a fix."""
         with within(namespace) as there:
             incident = lookup.find_incident(there, name)
-            operation = _operation(there, incident)
+            operation = lookup.readable_operation_of(there, incident)
             about = operation and {
                 "name": operation.name,
                 "type": operation.spec["type"],

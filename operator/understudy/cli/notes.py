@@ -1,24 +1,21 @@
 """`notes`: read what the model wants to remember, and accept or reject it."""
 
-import json
-
 import click
 
 from understudy.api import names
 from understudy.cli.errors import NotFound
 from understudy.cli.kubectl import Json, Kubectl
-from understudy.cli.options import kubectl_of, kubectl_options, output_option, with_kubectl, yes_option
+from understudy.cli.options import (
+    USUAL_HOME,
+    home_option,
+    kubectl_of,
+    kubectl_options,
+    output_option,
+    with_kubectl,
+    yes_option,
+)
 from understudy.cli.output import print_data
 from understudy.cli.terminal import confirm, grid, say, text
-
-home_option = click.option(
-    "--operator-namespace",
-    "home",
-    default="understudy-system",
-    envvar="UNDERSTUDY_NAMESPACE",
-    show_default=True,
-    help="Where the operator runs.",
-)
 
 
 @click.group(invoke_without_command=True, params=[*kubectl_options()])
@@ -40,7 +37,7 @@ def notes(context: click.Context, home: str, output: str | None) -> None:
     for note in found:
         _show(note)
     if pending := next((note for note in found if note["state"] != "accepted"), None):
-        say(f"To let the model see one: {kubectl.suggest('notes', 'accept', pending['name'])}")
+        say(f"To let the model see one: {_suggest(kubectl, home, 'accept', pending['name'])}")
     elif not found:
         say("There are no notes.")
 
@@ -55,14 +52,12 @@ def accept(kubectl: Kubectl, name: str, home: str, yes: bool) -> None:
     manifest = _read(kubectl, name, home)
     _show(_describe(manifest))
     confirm("Put this text into future prompts?", yes)
-    # The version makes sure that what is accepted is what was shown.
-    metadata = {
-        "resourceVersion": manifest["metadata"]["resourceVersion"],
-        "labels": {names.NOTE: "accepted"},
-        "annotations": {f"{names.GROUP}/accepted-by": kubectl.username},
-    }
-    kubectl.run(
-        "patch", "configmaps", name, "--type=merge", f"--patch={json.dumps({'metadata': metadata})}", namespace=home
+    kubectl.mark(
+        "configmaps",
+        manifest,
+        resourceVersion=manifest["metadata"]["resourceVersion"],  # so that what is accepted is what was shown
+        labels={names.NOTE: "accepted"},
+        annotations={f"{names.GROUP}/accepted-by": kubectl.username},
     )
     say(f"{name} is accepted.")
 
@@ -80,10 +75,14 @@ def reject(kubectl: Kubectl, name: str, home: str, yes: bool) -> None:
     say(f"{name} is deleted.")
 
 
+def _suggest(kubectl: Kubectl, home: str, *words: str) -> str:
+    return kubectl.suggest("notes", *words, *([] if home == USUAL_HOME else ["--operator-namespace", home]))
+
+
 def _read(kubectl: Kubectl, name: str, home: str) -> Json:
     manifest = kubectl.get("configmaps", name, namespace=home)
     if manifest is None or names.NOTE not in manifest["metadata"].get("labels", {}):
-        raise NotFound(f"there is no note {name} in namespace {home}", f"`{kubectl.suggest('notes')}` lists them.")
+        raise NotFound(f"there is no note {name} in namespace {home}", f"`{_suggest(kubectl, home)}` lists them.")
     return manifest
 
 

@@ -10,10 +10,9 @@ from understudy.api import names
 from understudy.api.operation import MOST_TARGETS
 from understudy.api.terms import OperationPhase, OperationType
 from understudy.cli import completion, lookup, reading
-from understudy.cli.asking import report
+from understudy.cli.asking import outcome, report
 from understudy.cli.errors import Exit, Failure, NotFound
 from understudy.cli.kubectl import Json, Kubectl
-from understudy.cli.operation_requests import outcome
 from understudy.cli.options import Function, output_option, timeout_option, with_kubectl, yes_option
 from understudy.cli.output import print_data
 from understudy.cli.records import OperationRecord

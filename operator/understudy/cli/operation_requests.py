@@ -8,31 +8,28 @@ import click
 
 from understudy.api.terms import OperationPhase, OperationRequest
 from understudy.cli import completion, lookup, reading
-from understudy.cli.asking import Answer, ask, report
+from understudy.cli.asking import Answer, ask, outcome, report
 from understudy.cli.errors import Exit, Failure
-from understudy.cli.incident_requests import request_options
 from understudy.cli.kubectl import Kubectl
 from understudy.cli.options import yes_option
-from understudy.cli.records import IncidentRecord, OperationRecord
+from understudy.cli.records import UNDOABLE, IncidentRecord, OperationRecord
+from understudy.cli.request import Request, with_request
 from understudy.cli.terminal import confirm, console, say, say_whole
 from understudy.cli.views.story import operation_story
 
 _BAD_ENDS = (OperationPhase.EXECUTE_FAILED, OperationPhase.RESTORE_FAILED, OperationPhase.WITHDRAWN)
-_UNDOABLE = (OperationPhase.EXECUTED, OperationPhase.RESTORE_FAILED)
 _TO_LEAVE_THE_GATE = timedelta(seconds=3)
 
 
-def _operations(
-    kubectl: Kubectl, typed: Sequence[str], group: bool, duplicates: bool, phases: Sequence[str]
-) -> list[OperationRecord]:
+def _operations(request: Request, phases: Sequence[str]) -> list[OperationRecord]:
     """Those that were named, or whose incidents were; and of the incidents' relatives, those in these phases."""
-    found = reading.side_by_side(lambda name: lookup.find(kubectl, name), typed)
+    kubectl, widened = request.kubectl, request.takes_relatives
+    found = reading.side_by_side(lambda name: lookup.find(kubectl, name), request.typed)
     operations = [record for record in found if isinstance(record, OperationRecord)]
     named = [record for record in found if isinstance(record, IncidentRecord)]
-    widened = group or duplicates
     if widened:
         named += filter(None, (lookup.incident_behind(kubectl, operation) for operation in operations))
-    incidents = lookup.with_relatives(kubectl, named, group=group, duplicates=duplicates)
+    incidents = request.with_relatives(named)
     theirs = reading.side_by_side(lambda incident: lookup.operation_of(kubectl, incident), incidents)
     for incident, operation in zip(incidents, theirs, strict=True):
         if operation and (not widened or operation.phase in phases):
@@ -45,37 +42,18 @@ def _operations(
     return list({operation.uid: operation for operation in operations}.values())
 
 
-def outcome(operation: OperationRecord, done: Sequence[str]) -> Answer[OperationRecord]:
-    """Where an operation stands, for somebody who wanted it in one of the phases `done`."""
-    said = ": ".join(filter(None, [operation.phase or "no answer yet", operation.status.get("message")]))
-    if operation.phase in done:
-        return Answer(operation, Exit.DONE, said)
-    if operation.awaits_approval:
-        return Answer(operation, Exit.NEEDS_PERSON, said)
-    is_moving = operation.phase in ("", OperationPhase.EXECUTING, OperationPhase.RESTORING)
-    return Answer(operation, Exit.NO_ANSWER if is_moving else Exit.REFUSED, said)
-
-
 @click.command()
 @click.option("--follow", "-f", is_flag=True, help="Then follow the recovery to its end.")
 @yes_option
-@request_options(completion.awaiting_approval)
-def approve(
-    kubectl: Kubectl,
-    typed: Sequence[str],
-    group: bool,
-    duplicates: bool,
-    timeout: timedelta,
-    output: str | None,
-    yes: bool,
-    follow: bool,
-) -> None:
+@with_request(completion.awaiting_approval)
+def approve(request: Request, yes: bool, follow: bool) -> None:
     """Show a plan with its evidence, and approve exactly that plan.
 
     NAME is an operation, an incident, or a workload that has one. If the plan is withdrawn or replaced while you read,
     nothing is approved.
     """
-    operations = _operations(kubectl, typed, group, duplicates, [OperationPhase.PENDING_APPROVAL])
+    kubectl, output = request.kubectl, request.output
+    operations = _operations(request, [OperationPhase.PENDING_APPROVAL])
     if follow and (output or len(operations) > 1):
         raise click.UsageError("--follow takes one plan, and no --output")
     for operation in operations:
@@ -87,8 +65,8 @@ def approve(
     what = "this plan" if len(operations) == 1 else f"these {len(operations)} plans"
     confirm(f"Approve {what} as {kubectl.username}?", yes)
 
-    answers = ask(kubectl, operations, OperationRequest.APPROVE, timeout)
-    deadline = reading.deadline_in(min(timeout, _TO_LEAVE_THE_GATE))
+    answers = ask(request, operations, OperationRequest.APPROVE)
+    deadline = reading.deadline_in(min(request.timeout, _TO_LEAVE_THE_GATE))
     answers = reading.side_by_side(lambda answer: _past_the_gate(kubectl, answer, deadline), answers)
     code = report(kubectl, answers, output)
     if code is Exit.DONE and not output and len(incidents) == 1 and (incident := incidents[0]):
@@ -113,28 +91,25 @@ def _past_the_gate(kubectl: Kubectl, answer: Answer[OperationRecord], deadline: 
 
 
 @click.command()
-@request_options(completion.awaiting_approval)
-def reject(
-    kubectl: Kubectl, typed: Sequence[str], group: bool, duplicates: bool, timeout: timedelta, output: str | None
-) -> None:
+@with_request(completion.awaiting_approval)
+def reject(request: Request) -> None:
     """Turn down a plan that waits for approval.
 
     NAME is an operation, an incident, or a workload that has one.
     """
-    operations = _operations(kubectl, typed, group, duplicates, [OperationPhase.PENDING_APPROVAL])
-    sys.exit(report(kubectl, ask(kubectl, operations, OperationRequest.REJECT, timeout), output))
+    operations = _operations(request, [OperationPhase.PENDING_APPROVAL])
+    sys.exit(report(request.kubectl, ask(request, operations, OperationRequest.REJECT), request.output))
 
 
 @click.command()
-@request_options(completion.operations)
-def restore(
-    kubectl: Kubectl, typed: Sequence[str], group: bool, duplicates: bool, timeout: timedelta, output: str | None
-) -> None:
+@with_request(completion.operations)
+def restore(request: Request) -> None:
     """Undo an operation. It never overwrites a later edit, and cannot take back rows that a run wrote.
 
     NAME is an operation, or an incident or a workload whose fix is to be undone.
     """
-    answers = ask(kubectl, _operations(kubectl, typed, group, duplicates, _UNDOABLE), OperationRequest.RESTORE, timeout)
+    kubectl, timeout = request.kubectl, request.timeout
+    answers = ask(request, _operations(request, UNDOABLE), OperationRequest.RESTORE)
     deadline = reading.deadline_in(timeout)
 
     def restored(answer: Answer[OperationRecord]) -> Answer[OperationRecord]:
@@ -143,4 +118,4 @@ def restore(
         latest = reading.until(kubectl, answer.record, lambda op: op.phase != OperationPhase.RESTORING, deadline)
         return outcome(latest, [OperationPhase.RESTORED])
 
-    sys.exit(report(kubectl, reading.side_by_side(restored, answers), output))
+    sys.exit(report(kubectl, reading.side_by_side(restored, answers), request.output))

@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 import click
 
 from understudy.api.durations import format_duration
-from understudy.api.terms import OperationPhase
 from understudy.cli import reading
 from understudy.cli.kubectl import Kubectl
 from understudy.cli.options import everywhere_option, output_option, with_kubectl
 from understudy.cli.output import print_data
-from understudy.cli.records import OperationRecord, as_list, spelled
+from understudy.cli.records import UNDOABLE, OperationRecord, as_list, spelled
 from understudy.cli.views.table import Column, print_table
 from understudy.cli.views.words import age, moment
 
@@ -31,7 +30,7 @@ _COLUMNS = [
 def _row(operation: OperationRecord, now: datetime) -> list[str]:
     spec, status = operation.spec, operation.status
     first, *others = spec["targets"]
-    can_undo = operation.phase in (OperationPhase.EXECUTED, OperationPhase.RESTORE_FAILED) and "expiresAt" in status
+    can_undo = operation.phase in UNDOABLE and "expiresAt" in status
     return [
         operation.name,
         spec["type"],

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Function = Callable[..., Any]
 
+USUAL_HOME = "understudy-system"
 _SHOWN = {
     "--namespace -n": "The namespace.",
     "--context": "The kubeconfig context. kubectl's other global flags work too.",
@@ -78,6 +79,14 @@ def with_kubectl(verb: Function) -> Function:
 output_option = click.option("--output", "-o", type=click.Choice(["json", "yaml"]), help="Print data instead.")
 everywhere_option = click.option("--all-namespaces", "-A", "everywhere", is_flag=True, help="Look in every namespace.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+home_option = click.option(
+    "--operator-namespace",
+    "home",
+    default=USUAL_HOME,
+    envvar="UNDERSTUDY_NAMESPACE",
+    show_default=True,
+    help="Where the operator runs.",
+)
 
 
 class Duration(click.ParamType[timedelta]):

@@ -24,10 +24,11 @@ def patch(kubectl: Kubectl, name: str, output: str | None) -> None:
     with credentials removed, so carry it into your manifests by hand.
     """
     record = lookup.find(kubectl, name)
+    operation: OperationRecord | None
     if isinstance(record, OperationRecord):
         incident, operation = lookup.incident_behind(kubectl, record), record
     else:
-        incident, operation = record, lookup.operation_of(kubectl, record)  # type: ignore[assignment]
+        incident, operation = record, lookup.operation_of(kubectl, record)
     evidence = evidence_for(incident, operation)
     if "diff" not in evidence:
         hint = f"See where it stands: {kubectl.suggest('show', record.name, namespace=record.namespace)}"

@@ -12,25 +12,25 @@ from rich.text import Text
 from understudy.cli import completion
 from understudy.cli.errors import Forbidden, NotFound
 from understudy.cli.kubectl import Json, Kubectl, checked_name
-from understudy.cli.options import output_option, with_kubectl
+from understudy.cli.options import USUAL_HOME, output_option, with_kubectl
 from understudy.cli.output import print_data
 from understudy.cli.survey import Survey, find_workload
 from understudy.cli.terminal import grid, say, text, warn
 from understudy.kube import resources
 from understudy.policy.layering import Effective
 from understudy.policy.selection import Policies
+from understudy.workloads.metadata import condition
 from understudy.workloads.workload import Workload
 
-_USUAL_HOME = "understudy-system"
 _DEFAULT = "default"
 
 
-def operator_namespace(kubectl: Kubectl) -> str:
+def _operator_namespace(kubectl: Kubectl) -> str:
     with suppress(Forbidden):
         found = kubectl.items("deployments.apps", "--selector=app.kubernetes.io/name=understudy", everywhere=True)
         if len(homes := {deployment["metadata"]["namespace"] for deployment in found}) == 1:
             return str(homes.pop())
-    return _USUAL_HOME
+    return USUAL_HOME
 
 
 def fields(effective: Effective) -> Iterator[tuple[str, Any, str]]:
@@ -76,7 +76,7 @@ def _effective(survey: Survey, policies: Policies, workload: Workload) -> tuple[
 def policy(kubectl: Kubectl, workload: str, defaults: bool, home: str | None, output: str | None) -> None:
     """Show the policy in force for a workload, and where each field comes from."""
     found, survey = find_workload(kubectl, workload), Survey(kubectl)
-    home = checked_name(home) if home else operator_namespace(kubectl)
+    home = checked_name(home) if home else _operator_namespace(kubectl)
     policies = Policies(home)
     survey.fill({resources.POLICIES: policies.cache, resources.WINDOWS: policies.windows}, found.namespace)
     survey.fill({resources.POLICIES: policies.cache}, home)
@@ -109,13 +109,17 @@ def policy(kubectl: Kubectl, workload: str, defaults: bool, home: str | None, ou
     say(
         Text.assemble(text(found.target, "bold"), f" is in {effective.rules.mode} mode, by {order}."), "", grid(rows, 1)
     )
+    for caution in _cautions(effective, windows):
+        warn(caution)
+    return survey.warn_of_unread()
+
+
+def _cautions(effective: Effective, open_windows: list[str]) -> Iterator[str]:
     for path in effective.conflicts:
         lane = ", so nothing is rehearsed" if path.startswith("rehearsal.") else ""
-        warn(f"equally specific policies disagree on {path}{lane}")
+        yield f"equally specific policies disagree on {path}{lane}"
     for layer in effective.layers:
-        for condition in layer.status.conditions:
-            if (condition.type, condition.status) == ("Ready", "False"):
-                warn(f"the policy {layer.name} is not ready: {condition.message}")
-    for window in windows:
-        warn(f"the maintenance window {window} is open")
-    return survey.warn_of_unread()
+        if unready := condition(layer.status.to_json(), "Ready", "False"):
+            yield f"the policy {layer.name} is not ready: {unready['message']}"
+    for window in open_windows:
+        yield f"the maintenance window {window} is open"

@@ -1,18 +1,19 @@
-"""Lists and watches of our own resources. They go through `kubectl get --raw`, which skips kubectl's slow decoding."""
+"""Reads and watches of our own resources. They go through `kubectl get --raw`, which skips discovery and decoding."""
 
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from typing import TypeVar
+from io import BufferedReader
+from typing import TypeVar, cast
 from urllib.parse import quote, urlencode
 
 import orjson
 
 from understudy.api.names import API_VERSION
 from understudy.cli.errors import NotFound
-from understudy.cli.kubectl import Json, Kubectl, explain
+from understudy.cli.kubectl import Json, Kubectl, checked_name, explain
 from understudy.cli.records import Record
 
 R = TypeVar("R", bound=Record)
@@ -31,16 +32,22 @@ def side_by_side(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
         pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C nothing more is sent
 
 
-def path(kind: type[Record], namespace: str | None, **query: object) -> str:
+def path(kind: type[Record], namespace: str | None, name: str | None = None, /, **query: object) -> str:
     """Without a namespace: all of them."""
     within = f"namespaces/{quote(namespace, safe='')}/" if namespace else ""
     asked = urlencode({key: value for key, value in query.items() if value})
-    return f"/apis/{API_VERSION}/{within}{kind.RESOURCE.partition('.')[0]}?{asked}"
+    one = f"/{checked_name(name)}" if name else ""
+    return f"/apis/{API_VERSION}/{within}{kind.RESOURCE.partition('.')[0]}{one}?{asked}"
 
 
 def get(kubectl: Kubectl, kind: type[R], name: str, namespace: str | None = None) -> R | None:
-    manifest = kubectl.get(kind.RESOURCE, name, namespace=namespace)
-    return kind(manifest) if manifest else None
+    if not (namespace or kubectl.named_namespace):  # to ask kubectl for its namespace first would take longer
+        manifest = kubectl.get(kind.RESOURCE, name)
+        return kind(manifest) if manifest else None
+    try:
+        return kind(kubectl.raw(path(kind, namespace or kubectl.namespace, name)))
+    except NotFound:
+        return None
 
 
 def listed(kubectl: Kubectl, kind: type[R], namespace: str | None, **query: object) -> list[R]:
@@ -60,12 +67,12 @@ def paged(kubectl: Kubectl, kind: type[R], namespace: str | None, **query: objec
 def events(kubectl: Kubectl, kind: type[Record], namespace: str | None, **query: object) -> Iterator[list[Json]]:
     """One watch, in batches of what has arrived, until the API server ends it."""
     with kubectl.started("get", f"--raw={path(kind, namespace, watch=1, **query)}") as process:
-        assert process.stdout and process.stderr
+        stdout, stderr = cast(BufferedReader, process.stdout), cast(BufferedReader, process.stderr)
         unfinished = b""
-        while arrived := process.stdout.read1(1 << 22):  # type: ignore[attr-defined]
+        while arrived := stdout.read1(1 << 22):
             *lines, unfinished = (unfinished + arrived).split(b"\n")
             yield [orjson.loads(line) for line in lines]
-        said = process.stderr.read().decode(errors="replace")
+        said = stderr.read().decode(errors="replace")
         if process.wait() and "Timeout" not in said and "deadline exceeded" not in said:
             raise explain(said)
 

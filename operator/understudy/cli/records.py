@@ -1,13 +1,15 @@
 """Incidents and operations as the API server sent them. Validating thousands, only to list them, would take seconds."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias
 
 from understudy.api.terms import IncidentType, OperationPhase, RecoveryPhase, Severity, State
 from understudy.cli.kubectl import INCIDENTS, OPERATIONS, POLICIES, Json
 
 Identity: TypeAlias = tuple[str, str]  # namespace and name
 
+UNDOABLE = (OperationPhase.EXECUTED, OperationPhase.RESTORE_FAILED)
 _ENDED = frozenset(state for state in State if not state.is_open)
 _RANKS: dict[str, int] = {severity: rank for rank, severity in enumerate(Severity)}
 
@@ -140,6 +142,6 @@ def spelled(target: Json) -> str:
     return f"{target['kind'].lower()}/{target['name']}"
 
 
-def as_list(records: list[Any]) -> Json:
+def as_list(records: Iterable[Record]) -> Json:
     """As `kubectl get` prints several objects."""
     return {"apiVersion": "v1", "kind": "List", "items": [record.manifest for record in records]}

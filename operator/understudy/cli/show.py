@@ -1,8 +1,9 @@
 """`show`: all that is known of one incident or operation."""
 
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from importlib import import_module
 
 import click
 
@@ -11,10 +12,7 @@ from understudy.cli.errors import Forbidden
 from understudy.cli.kubectl import Kubectl
 from understudy.cli.options import output_option, with_kubectl
 from understudy.cli.output import print_data
-from understudy.cli.records import IncidentRecord, OperationRecord
-from understudy.cli.terminal import say
-from understudy.cli.views.next_step import say_next
-from understudy.cli.views.story import incident_story, operation_story, timeline
+from understudy.cli.records import IncidentRecord
 
 
 @click.command()
@@ -27,34 +25,38 @@ def show(kubectl: Kubectl, name: str, full: bool, output: str | None) -> None:
 
     NAME is an incident, a workload that has one, or an operation.
     """
-    record, now = lookup.find(kubectl, name), datetime.now(UTC)
     if output:
-        return print_data(record.manifest, output)
-    if isinstance(record, OperationRecord):
-        say(*operation_story(record, lookup.incident_behind(kubectl, record), now), *timeline(record, now, full))
+        return print_data(lookup.find(kubectl, name).manifest, output)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(import_module, "understudy.cli.views.story")  # Rich takes as long to load as kubectl to answer
+        record = lookup.find(kubectl, name)
+        if isinstance(record, IncidentRecord):
+            operation = pool.submit(lookup.readable_operation_of, kubectl, record)
+            here = pool.submit(_folded_under, kubectl, record, everywhere=False)
+            elsewhere = pool.submit(_folded_under, kubectl, record, everywhere=True)
+
+    from understudy.cli.terminal import say
+    from understudy.cli.views.next_step import say_next
+    from understudy.cli.views.story import incident_story, operation_story, timeline
+
+    now = datetime.now(UTC)
+    if isinstance(record, IncidentRecord):
+        say(*incident_story(record, operation.result(), here.result() + elsewhere.result(), now, full))
     else:
-        say(*incident_story(record, *_relatives(kubectl, record), now, full))
+        say(*operation_story(record, lookup.incident_behind(kubectl, record), now), *timeline(record, now, full))
     return say_next(record.status.get("next"), kubectl.cluster_flags, record.name)
 
 
-def _relatives(kubectl: Kubectl, incident: IncidentRecord) -> tuple[OperationRecord | None, list[str]]:
-    """Its operation, and the incidents folded under it. The story stands without those that may not be read."""
+def _folded_under(kubectl: Kubectl, root: IncidentRecord, *, everywhere: bool) -> list[str]:
+    """Between namespaces an incident goes by namespace/name. The story stands without those that may not be read."""
 
-    def folded(namespace: str | None, root: str) -> list[IncidentRecord]:
-        query = {"fieldSelector": f"status.rootIncident={root}", "resourceVersion": reading.FROM_CACHE}
-        found = reading.listed(kubectl, IncidentRecord, namespace, **query) if incident.is_open else []
-        return [child for child in found if child.is_open]
+    def spelled(incident: IncidentRecord) -> str:
+        return "/".join(incident.identity) if everywhere else incident.name
 
-    def attempt(read: Callable[[], Any]) -> Any:
-        try:
-            return read()
-        except Forbidden:
-            return None
-
-    reads = [
-        lambda: lookup.operation_of(kubectl, incident),
-        lambda: [child.name for child in folded(incident.namespace, incident.name)],
-        lambda: ["/".join(child.identity) for child in folded(None, "/".join(incident.identity))],
-    ]
-    operation, here, elsewhere = reading.side_by_side(attempt, reads)
-    return operation, [*(here or ()), *(elsewhere or ())]
+    if not root.is_open:
+        return []
+    query = {"fieldSelector": f"status.rootIncident={spelled(root)}", "resourceVersion": reading.FROM_CACHE}
+    with suppress(Forbidden):
+        found = reading.listed(kubectl, IncidentRecord, None if everywhere else root.namespace, **query)
+        return [spelled(child) for child in found if child.is_open]
+    return []

@@ -8,6 +8,7 @@ from understudy.api import names
 from understudy.cli import lookup, reading
 from understudy.cli.errors import Exit, Failure, Forbidden, NotFound
 from understudy.cli.kubectl import Json, Kubectl, checked_name
+from understudy.cli.records import IncidentRecord
 from understudy.cli.terminal import warn
 from understudy.kube import resources
 from understudy.kube.cache import Cache
@@ -19,6 +20,8 @@ from understudy.workloads.kinds import ADAPTERS, known_kind
 from understudy.workloads.ledger import Ledger
 from understudy.workloads.workload import Workload
 
+_EVERYWHERE = "across namespaces"
+
 
 def qualified(resource: Resource) -> str:
     """As kubectl must be given it, where another API group may use the same word."""
@@ -29,6 +32,11 @@ def qualified(resource: Resource) -> str:
 def spell(key: Key, here: str | None) -> str:
     """As `depends-on` would in the namespace `here`."""
     return f"{key.kind.lower()}/{key.name}" if key.namespace in (here, "") else str(key)
+
+
+def subject(incident: IncidentRecord) -> Key:
+    target = incident.spec["target"]
+    return Key(known_kind(target["kind"]) or target["kind"], incident.namespace, target["name"])
 
 
 def find_workload(kubectl: Kubectl, typed: str) -> Workload:
@@ -68,7 +76,7 @@ class Survey:
         self.catalog = Catalog()
         self._refused: dict[str, list[str]] = {}
 
-    def refused(self, what: str, where: str) -> None:
+    def _was_refused(self, what: str, where: str) -> None:
         self._refused.setdefault(where, []).append(what)
 
     @property
@@ -87,7 +95,7 @@ class Survey:
         try:
             found: list[Json] = self.kubectl.raw(f"{resource.path(namespace)}?{urlencode(query)}")["items"]
         except Forbidden:
-            self.refused(resource.plural, f"in {namespace}" if namespace else "across namespaces")
+            self._was_refused(resource.plural, f"in {namespace}" if namespace else _EVERYWHERE)
             return [] if namespace else self.items(resource, self.kubectl.namespace, **query)
         return found
 
@@ -105,7 +113,7 @@ class Survey:
         """Without the right to all namespaces: the caller's, and those that its workloads name."""
         self.read_workloads(None)
         seen = {self.kubectl.namespace}
-        while "across namespaces" in self._refused and (more := _namespaces_named(self.catalog) - seen):
+        while _EVERYWHERE in self._refused and (more := _namespaces_named(self.catalog) - seen):
             seen |= more
             for namespace in sorted(more):
                 self.read_workloads(namespace)
@@ -121,7 +129,7 @@ class Survey:
         try:
             found = self.kubectl.get("namespaces", checked_name(self.kubectl.namespace))
         except Forbidden:
-            self.refused("the labels", f"of the namespace {self.kubectl.namespace}")
+            self._was_refused("the labels", f"of the namespace {self.kubectl.namespace}")
             return None
         if found is None:
             raise NotFound(f"there is no namespace {self.kubectl.namespace}")

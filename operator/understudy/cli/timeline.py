@@ -11,11 +11,10 @@ from understudy.api.base import timestamp
 from understudy.api.durations import format_duration
 from understudy.cli import completion, reading
 from understudy.cli.kubectl import Kubectl
-from understudy.cli.lineage import subject
 from understudy.cli.options import Duration, output_option, with_kubectl
 from understudy.cli.output import print_data
 from understudy.cli.records import IncidentRecord, OperationRecord, spelled
-from understudy.cli.survey import Survey, find_workload
+from understudy.cli.survey import Survey, find_workload, subject
 from understudy.cli.terminal import grid, say, text
 from understudy.cli.views.words import clock, moment, style_of
 from understudy.kube import resources

@@ -1,9 +1,10 @@
 """A click group that can list its verbs without importing them."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from importlib import import_module
 from io import TextIOWrapper
 from typing import NamedTuple
@@ -12,6 +13,8 @@ import click
 from click.shell_completion import CompletionItem
 
 from understudy.cli.options import kubectl_options, spell_out_switches
+
+COMPLETION_VARIABLE = "_UNDERSTUDY_COMPLETE"
 
 
 class Verb(NamedTuple):
@@ -29,10 +32,13 @@ class Program(click.Group):
         self._verbs = {verb.name: verb for verbs in sections.values() for verb in verbs}
 
     def start(self) -> None:
+        # Most of what a command makes is modules, which the collector would walk in vain, above all at exit.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
         name = "kubectl understudy" if "kubectl-understudy" in sys.argv[0] else "understudy"
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 gets ? for an arrow
-        self.main(spell_out_switches(sys.argv[1:]), name, "_UNDERSTUDY_COMPLETE")
+        self.main(spell_out_switches(sys.argv[1:]), name, COMPLETION_VARIABLE)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -47,6 +53,8 @@ class Program(click.Group):
         if cmd_name not in self._verbs:
             if ctx.resilient_parsing:
                 return None
+            from difflib import get_close_matches
+
             near = " or ".join(get_close_matches(cmd_name, self._verbs, 2))
             ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean {near}?" if near else ""))
         module, _, attribute = self._verbs[cmd_name].source.partition(":")

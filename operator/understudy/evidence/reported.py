@@ -11,7 +11,7 @@ from understudy.evidence.profile import Profile, ProfileProblem
 from understudy.evidence.wire import LONGEST_NAME, MARKER, MOST_BYTES, MOST_COLUMNS, TERMINATION_MESSAGE_BYTES
 
 _DEEPEST = 16
-PROFILE_KEY = re.compile(r'"(?:records|columns|qualityPassRate|nullRate|quantiles)"\s*:')
+_PROFILE_KEY = re.compile(r'"(?:records|columns|qualityPassRate|nullRate|quantiles)"\s*:')
 _COLUMN = re.compile(r'"\s*:\s*\{\s*"(?:type|nullRate|quantiles)"\s*:')
 _PROFILE_LINE = re.compile(rf"^{re.escape(MARKER)}(?::|\s|$)|(?<![\w.'\"]){re.escape(MARKER)}:?\s*(?=\{{)")
 _RULES = {
@@ -30,7 +30,7 @@ def from_message(message: str) -> Profile | None:
     text = message.removeprefix("\ufeff").strip().removeprefix(MARKER).lstrip()
     if text.startswith("{"):
         return _parse(text, "the termination message")
-    if PROFILE_KEY.search(text) or _COLUMN.search(text):
+    if _PROFILE_KEY.search(text) or _COLUMN.search(text):
         raise ProfileProblem(
             "ProfileCut",
             f"the termination message holds only part of a profile, or other text too; Kubernetes keeps "

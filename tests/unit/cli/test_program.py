@@ -1,5 +1,6 @@
 """The program as it is installed, with no cluster."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,7 +34,7 @@ def test_every_request_is_a_verb_and_every_verb_is_documented():
 
 @pytest.mark.parametrize(
     ("words", "unneeded"),
-    [(["--help"], {"rich", "orjson"}), (["list", "--help"], set()), (["show", "--help"], set())],
+    [(["--help"], {"rich", "orjson"}), (["list", "--help"], set()), (["show", "--help"], {"rich"})],
 )
 def test_quick_verbs_load_no_heavy_library(words, unneeded):
     done = run(sys.executable, "-X", "importtime", "-c", "from understudy.cli.main import main; main()", *words)
@@ -74,9 +75,31 @@ def test_a_missing_kubectl_is_named():
 def test_kubectl_completes_the_plugins_verbs_and_flags():
     assert run("kubectl", "__complete", "understudy", "appr").stdout.split()[0] == "approve"
     assert run("kubectl", "__complete", "understudy", "list", "-o", "").stdout.split() == ["json", "yaml", ":4"]
+    assert run("kubectl", "__complete", "understudy", "profile", "").stdout.split() == [":0"]  # the shell offers files
 
 
-def test_bash_completes_verbs():
-    script = "source <(understudy completion bash); COMP_WORDS=(understudy sn); COMP_CWORD=1"
-    done = run("bash", "-c", f'{script}; _understudy_completion understudy; echo "${{COMPREPLY[@]}}"')
-    assert done.stdout.split() == ["snooze"]
+# Each calls what the shell would at a Tab. Outside zsh's line editor, `print` stands in for its list of choices.
+TAB_AFTER_SN = {
+    "bash": "source <(understudy completion bash); COMP_WORDS=(understudy sn); COMP_CWORD=1;"
+    '_understudy_completion understudy; echo "${COMPREPLY[@]}"',
+    "zsh": "autoload compinit; compinit -uD; source <(understudy completion zsh); words=(understudy sn); CURRENT=2;"
+    "_describe() { print ${${(P)3}%%:*} }; $_comps[understudy]",
+    "fish": "understudy completion fish | source; complete -C 'understudy sn' | cut -f1",
+}
+
+
+@pytest.mark.parametrize("shell", TAB_AFTER_SN)
+def test_a_shell_completes_verbs(shell, tmp_path, monkeypatch):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert run(shell, "-c", TAB_AFTER_SN[shell]).stdout.split() == ["snooze"]
+
+
+def test_a_drain_that_runs_out_of_time_says_so(monkeypatch):
+    async def too_slow(settings, wait):
+        raise TimeoutError
+
+    monkeypatch.setattr("understudy.cli.drain._drain", too_slow)
+    done = CliRunner().invoke(program(), ["drain"])
+    assert (done.exit_code, done.stderr.splitlines()[0]) == (1, "error: the drain did not finish: it ran out of time")
