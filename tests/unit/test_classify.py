@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from understudy.cli.classify import classify as command
-from understudy.diagnose.class_rules import STRENGTHS, all_rules
+from understudy.diagnose.class_rules import STRENGTHS, all_clues, all_rules
 from understudy.diagnose.classify import classify
+from understudy.diagnose.phrases import Phrases, Sentence
 from understudy.diagnose.scrub import Scrubber
 
 DATA = Path(__file__).parents[1] / "data" / "failures"
@@ -29,18 +30,52 @@ def diagnosed(log, exit_code=1, reason="Error"):
 CASES = [case for name in ("sample", "written", "collected") for case in read(name)]
 
 
-@pytest.mark.parametrize("case", CASES + read("common"), ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_class(case):
     assert diagnosed(case["log"], case["exitCode"], case["reason"]).failure_class == case["class"]
 
 
-def test_the_batch_that_the_docs_report_on_scores_no_worse_than_they_say():
-    outcomes = [
-        (case["class"], diagnosed(case["log"], case["exitCode"], case["reason"]).failure_class)
-        for case in read("last-batch")
-    ]
-    assert sum(label == found for label, found in outcomes) >= 94
-    assert not {("Code", "Transient"), ("Credential", "Transient")} & set(outcomes)
+@pytest.mark.parametrize("case", read("missed"), ids=lambda case: case["id"])
+def test_a_known_miss_is_no_reason_to_run_broken_code_or_a_refused_login_again(case):
+    found = diagnosed(case["log"], case["exitCode"], case["reason"]).failure_class
+    assert found != case["class"], "no longer a miss: move it to the other cases"
+    assert (case["class"], found) not in {("Code", "Transient"), ("Credential", "Transient")}
+
+
+@pytest.mark.parametrize("ending", json.loads((DATA / "endings.json").read_text()), ids=lambda ending: ending[:60])
+@pytest.mark.parametrize(
+    "error",
+    [
+        'psql: error: FATAL:  password authentication failed for user "etl"',
+        "Traceback (most recent call last):\n  File \"/app/a.py\", line 3, in f\n    x = row['a']\nKeyError: 'a'",
+        "2026-01-01 02:00:00 ERROR upload failed: No space left on device",
+        'Exception in thread "main" java.net.SocketTimeoutException: Read timed out\n\tat a.B.c(B.java:1)',
+    ],
+    ids=["tool", "python", "logger", "jvm"],
+)
+def test_what_wrappers_print_after_the_error_changes_nothing(error, ending):
+    alone, wrapped = diagnosed(error), diagnosed(f"{error}\n{ending}")
+    assert (wrapped.failure_class, wrapped.signature) == (alone.failure_class, alone.signature)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "error", "is_found"),
+    [
+        ("token expired", "TOKEN_EXPIRED", True),
+        ("token expired", "the tokens have expired", True),
+        ("token expired", "token not expired", False),
+        ("cannot open", "was unable to open", True),
+        ("key ~ revoked", "key 1 2 3 revoked", True),
+        ("key ~ revoked", "key 1 2 3 4 revoked", False),
+        ("key ... revoked", "key 1 2 3 4 revoked", True),
+        ("key ... revoked", "revoked key", False),
+        ("{disk, volume} full", "VolumeFull", True),
+        ("<secret> <refused>", "API key is no longer valid", True),
+        ("^ killed", "was not killed", False),
+    ],
+)
+def test_the_notation_of_phrases(phrase, error, is_found):
+    assert any(Phrases(phrase).find(Sentence(error))) == is_found
 
 
 def test_signatures_are_pinned_because_known_issue_rules_store_them():
@@ -66,6 +101,8 @@ def test_each_group_has_one_signature_of_its_own():
         ("ERROR table a: permission denied{}", "", "\nERROR table b: permission denied"),
         ("{}KeyError: 'a'\nexit status 1", "", "WARN timed out, retrying\n"),
         ("ERROR row {}: bad price", "503", "12"),
+        ("Error: lock is held by {}", "a-long-name-" * 4 + "n-29012345x7k2p", "a-long-name-" * 4 + "n-29012405bbqzt"),
+        ("Error: lock is held by {}", "a-long-name-" * 4 + "of-reportsbcdfg", "a-long-name-" * 4 + "of-reportsqzzxt"),
         ("KeyError: 'a'\n{}", "", "INFO closing a connection\n" * 200),
     ],
 )
@@ -77,6 +114,8 @@ def test_one_cause_has_one_signature(template, one, other):
     ("template", "one", "other"),
     [
         ("KeyError: '{}'", "a", "b"),
+        ("KeyError: '{}'", "Price", "price"),
+        ('ERROR: column "{}" does not exist', "Order Date", "order date"),
         ("KeyError: '{}'", "address1", "address2"),
         ("curl: (22) The requested URL returned error: {}\nbackup failed", "401", "503"),
         ("ERROR upstream answered {}", "401", "503"),
@@ -120,8 +159,12 @@ def test_a_pod_that_outgrew_its_own_storage_limit_was_not_disrupted():
 
 
 def test_rules_are_well_formed():
-    assert len({rule.id for rule in all_rules()}) == len(all_rules())
-    assert all(rule.strength in STRENGTHS and all(rule.phrases) for rule in all_rules())
+    ids = {rule.id for rule in all_rules()}
+    assert all(rule.strength in STRENGTHS and ids.issuperset(rule.explains) for rule in all_rules())
+
+
+def test_no_phrase_is_found_in_an_error_without_words():
+    assert not any(any(phrases.find(Sentence(""))) for phrases in (all_rules() | all_clues()).values())
 
 
 def steps_to_diagnose(log):

@@ -98,10 +98,18 @@ def test_what_looks_like_a_credential_goes(template):
         "could not read password: inappropriate ioctl for device",
         "first pass: 1200 rows",
         "SORT_KEY=created_at",
+        "failed basic validation123",
+        "Basic iso8601format expected",
+        'PASSWORD = os.environ["DB_PASSWORD"]',
     ],
 )
 def test_talk_of_credentials_stays(line):
     assert Scrubber().text(line) == line
+
+
+@pytest.mark.parametrize("login", [b"etl:pw", b"etl:swordfish", b"ann@a.io:pw1", b":token1", b"DOM\\ann:pw12"])
+def test_a_basic_login_goes(login):
+    assert Scrubber().text(f"sent Basic {base64.b64encode(login).decode()}") == "sent Basic [redacted]"
 
 
 @pytest.mark.parametrize("name", ["DB_PASSWORD", "--api-key", "clientSecret", "PGPASSWORD", "tls.key", "GITHUB_TOKEN"])

@@ -1,119 +1,78 @@
-"""Reads the rules in rules/ and finds the one that an error matches.
+"""Reads the rules in rules/, and judges an error by those that it matches."""
 
-A rule is a list of phrases. Phrases and errors are both reduced to lower-case words, so that `expired token` also
-finds ExpiredToken and EXPIRED_TOKEN, and only phrases whose words the error has are tried.
-"""
-
-import re
-import tomllib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from understudy.api.terms import FailureClass
-from understudy.diagnose.error_terms import terms_of
+from understudy.diagnose.error_terms import sentence_of
+from understudy.diagnose.phrases import RULES, Phrases, read_rules
 
-# How far a rule is trusted against others that match too; the first wins.
-STRENGTHS = ("overriding", "specific", "general", "weak", "faint")
-# Between rules of one strength. Transient is last: running a broken job again helps nobody.
-_PRECEDENCE = ("Resources", "Platform", "Credential", "Configuration", "Code", "Transient")
-
-_RULES = Path(__file__).with_name("rules")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|\^")
-_TERM = re.compile(r"\{[^}]*\}|<[\w-]+>|~|[^{<~ ][^{<~]*")
-_NEAR = "~"
+# A rule decides alone; if several match, the strongest does.
+STRENGTHS = ("overriding", "specific", "general")
+# Between equals. Transient comes after the others: running a broken job again helps nobody.
+_PRECEDENCE = ("Platform", "Resources", "Credential", "Configuration", "Code", "Transient")
+# Clues only add points to their class.
+_POINTS = {"weak": 6, "faint": 3, "hint": 1, "none": 0}
+_ENOUGH_POINTS = 3
+_ENOUGH_FOR_TRANSIENT = 6
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
     id: str
     failure_class: FailureClass
-    strength: str
-    phrases: tuple[str, ...]
-
-    @property
-    def rank(self) -> tuple[int, int, str]:
-        return STRENGTHS.index(self.strength), _PRECEDENCE.index(self.failure_class), self.id
-
-    @property
-    def is_sure(self) -> bool:
-        """If not, the errors around this one may know better."""
-        return self.strength not in ("weak", "faint")
+    strength: str = "specific"
+    explains: tuple[str, ...] = ()  # the rules that give way when a linked error matches this rule
 
 
-@cache
-def all_rules() -> tuple[Rule, ...]:
-    return tuple(
-        Rule(rule_id, FailureClass(name), rule["strength"], _split(rule["phrases"]))
-        for name in _PRECEDENCE
-        for rule_id, rule in tomllib.loads((_RULES / f"{name.lower()}.toml").read_text(encoding="utf-8")).items()
+def sure_rule(error: str) -> Rule | None:
+    return min(
+        _matches(error, all_rules()),
+        key=lambda rule: (STRENGTHS.index(rule.strength), _PRECEDENCE.index(rule.failure_class), rule.id),
+        default=None,
     )
 
 
-def matching_rule(error: str) -> Rule | None:
-    words = _words(terms_of(error)).split()
-    sentence, present, index = f" ^ {' '.join(words)} ", set(words), _by_key_word()
-    matches = (
-        rule
-        for word in index.keys() & present
-        for phrase, needed, rule in index[word]
-        if not any(map(present.isdisjoint, needed)) and _in_order(phrase, sentence)
-    )
-    return min(matches, key=lambda rule: rule.rank, default=None)
-
-
-def _split(phrases: str) -> tuple[str, ...]:
-    return tuple(re.split(r" \| |\n", phrases.strip()))
-
-
-def _words(text: str) -> str:
-    return " ".join(_WORD.findall(text)).lower()
+def weigh_clues(error: str, related: Iterable[str]) -> Rule | None:
+    """The class that most points to, if enough does. The errors around this one count half."""
+    points: dict[str, float] = defaultdict(float)
+    for text, weight in ((error, 1.0), *((text, 0.5) for text in related)):
+        for clue in _matches(text, all_clues()):
+            points[clue.failure_class] += weight * _POINTS[clue.strength]
+    likeliest = FailureClass(max(_PRECEDENCE, key=points.__getitem__))
+    enough = _ENOUGH_FOR_TRANSIENT if likeliest == FailureClass.TRANSIENT else _ENOUGH_POINTS
+    return Rule("clues", likeliest, "weak") if points[likeliest] >= enough else None
 
 
 @cache
-def _vocabulary() -> dict[str, str]:
-    return tomllib.loads((_RULES / "vocabulary.toml").read_text(encoding="utf-8"))
+def all_rules() -> dict[Rule, Phrases]:
+    by_wording = {
+        Rule(name, FailureClass(failure_class), rule["strength"], (*rule.get("explains", ()),)): rule["phrases"]
+        for failure_class in _PRECEDENCE
+        for name, rule in read_rules(failure_class.lower()).items()
+    }
+    by_tool = {
+        Rule(tool, FailureClass(failure_class)): phrases
+        for catalogue in (RULES / "catalogues").glob("*.toml")
+        for tool, classes in read_rules(f"catalogues/{catalogue.stem}").items()
+        for failure_class, phrases in classes.items()
+    }
+    return {rule: Phrases(phrases) for rule, phrases in (by_wording | by_tool).items()}
 
 
 @cache
-def _choices(term: str) -> tuple[str, ...]:
-    if term.startswith("<"):
-        return tuple(map(_words, _split(_vocabulary()[term[1:-1]])))
-    return tuple(map(_words, term.split(",") if term.startswith("{") else [term]))
+def all_clues() -> dict[Rule, Phrases]:
+    return {
+        Rule("clues", FailureClass(failure_class), strength): Phrases(phrases)
+        for failure_class, strengths in read_rules("clues").items()
+        for strength, phrases in strengths.items()
+    }
 
 
-@cache
-def _key_words(term: str) -> frozenset[str]:
-    """An error that has the term has one of these."""
-    return frozenset(max(choice.split(), key=len) for choice in _choices(term))
-
-
-@cache
-def _by_key_word() -> dict[str, list[tuple[str, list[frozenset[str]], Rule]]]:
-    index = defaultdict(list)
-    for rule in all_rules():
-        for phrase in rule.phrases:
-            terms = _TERM.findall(phrase.replace("...", _NEAR).replace("^", ""))
-            needed = [_key_words(term) for term in terms if term != _NEAR]
-            for word in min(needed, key=len):
-                index[word].append((phrase, needed, rule))
-    return dict(index)
-
-
-@cache
-def _pattern(part: str) -> re.Pattern[str]:
-    terms = (
-        r"(?:\S++ ){0,3}?" if term == _NEAR else f"(?:{'|'.join(map(re.escape, _choices(term)))}) "
-        for term in _TERM.findall(part)
-    )
-    return re.compile(" " + "".join(terms))
-
-
-def _in_order(phrase: str, sentence: str) -> bool:
-    position = 0
-    for part in phrase.split("..."):
-        if not (found := _pattern(part).search(sentence, position)):
-            return False
-        position = found.end() - 1
-    return True
+def _matches(error: str, rules: dict[Rule, Phrases]) -> list[Rule]:
+    """A rule for each place where one matches, unless that is only a part of a longer phrase."""
+    sentence = sentence_of(error)
+    found = {(rule, span) for rule, phrases in rules.items() for span in phrases.find(sentence)}
+    return [rule for rule, span in found if not any(longer.contains(span) for _, longer in found)]

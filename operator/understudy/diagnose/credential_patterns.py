@@ -4,6 +4,7 @@ Every pattern opens with a literal, which `re` finds about twenty times faster t
 possessively or within a bound, which keeps the search linear.
 """
 
+import base64
 import re
 from collections.abc import Iterator
 
@@ -37,11 +38,13 @@ _ISSUED = [
         r"hooks(?:\.slack\.com/\w++)?/((?:T|\d{17})\w*+/[\w/-]{16,}+)",
     )
 ]
+_BASIC = re.compile(r"[Bb](?:asic|ASIC) ([A-Za-z\d+/]{8,}+=*+)")
+_LOGIN_START = re.compile(rb"[\w.@+\\-]*+(?::|$)")
 
 # The patterns below run on the text in lower case.
 _QUOTED = r"""\\++"(?P<escaped>[^"\n]*?)\\++"|b?"(?P<double>(?:[^"\\\n]|\\.)*+)"?|b?'(?P<single>(?:[^'\\\n]|\\.)*+)'?"""
 _VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'](?:[^\s&;,"'\\]|[&;,](?![\w .-]{{1,40}}[=:]|\s|$|["'])|\\(?![n"]))*+))"""
-_ASSIGNED = (
+_ASSIGNMENT = re.compile(
     rf"""(?:[_-]?(?:\d{{1,2}}|value|base64|b64|prod|hash))?(?P<sign>\\{{0,3}}["']?\]?[ \t]{{0,20}}(?:=>|:=|=(?!=)"""
     rf"""|:(?!:))[ \t]*+|[ ]|>){_VALUE}"""
 )
@@ -50,8 +53,8 @@ _KEY_KINDS = (
     "|admin|service|ssh"
 )
 _KEY = "|".join(f"(?<={kind}key)|(?<={kind}[_. -]key)" for kind in _KEY_KINDS.split("|"))
-_NAMED = [
-    re.compile(name + _ASSIGNED)
+_NAMES = [
+    re.compile(name)
     for name in (
         r"pass(?:word|wd|phrase|code|(?<![a-z]pass)|(?<=dbpass)|(?<=sshpass))",
         r"pw(?:d(?<!oldpwd)|(?<=_pw))",
@@ -71,7 +74,7 @@ _POSITIONAL = [
         r"authorization\\?[\"']?\]?[ \t]?[:=]>?[ \t]?\[?\\?b?[\"']?"
         r"(?:(?:bearer|basic|token|apikey|negotiate|ssws|splunk|bot|key) )?+"
         r"((?=[^\s\"']{0,40}[\d=])[^\s\"'\\]{6,}+|(?<=[a-z] )[^\s\"'\\]++|[^\s\"'\\]{20,}+)",
-        r"b(?:earer|asic) ((?=[a-z._~+/-]{0,40}[\d=])[\w.~+/-]{8,}+=*+|[\w.~+/-]{24,}+=*+)",
+        r"bearer ((?=[a-z._~+/-]{0,40}[\d=])[\w.~+/-]{8,}+=*+|[\w.~+/-]{24,}+=*+)",
         r"cookie[\"']?: ?[\"']?([\w.-]{1,64}=[^\n\"']++)",
         r" -(?<!sort -)(?<!date -)(?:u ?|-user[ =])[\"']?[\w.@-]{1,64}:(?!\d{1,5}\b)([^\s\"']++)",
         r"m(?:ysql|ariadb)[^\n]{0,200}? -p(?!\d{1,5}\b)([^\s-]\S*+)",
@@ -100,6 +103,8 @@ _PROSE = re.compile(
     r"|command|inappropriate|input)"
     r"[.:)}\]]*|\*+|<\w+>|\$\{?[a-z_]+\}?|-.*|[{\[(|>]|[a-z]+(?:error|exception):?"
 )
+_PASSWORDS = ("password", "passwd", "passphrase", "pwd")
+_READS_A_VARIABLE = ("os.environ", "os.getenv(", "process.env.")
 _PLAIN_WORD = re.compile(r"(?:[a-z_]{1,19}|\d{1,3}|oauth2|x509|https?://.*|/.*)[.:)]*")
 
 
@@ -109,18 +114,32 @@ def credential_spans(text: str) -> Iterator[Span]:
         for match in pattern.finditer(text):
             start, end = match.span(match.lastindex or 0)
             yield (start if match.lastindex else _start_of_prefix(text, start)), end
+    yield from (match.span(1) for match in _BASIC.finditer(text) if _is_a_login(match[1]))
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     for pattern in _POSITIONAL:
         for match in pattern.finditer(lowered):
             yield match.span(1)
-    for pattern in _NAMED:
-        position = 0
-        while found := pattern.search(lowered, position):
-            if _is_a_value(found):
-                yield found.span(found.lastgroup or 0)
-                position = found.end()
-            else:  # "token: token=abc" has its credential inside what was just passed over
-                position = max(found.end("sign"), found.end() - 64)
+    for pattern in _NAMES:
+        yield from _assigned_values(pattern, lowered)
+
+
+def _assigned_values(names: re.Pattern[str], text: str) -> Iterator[Span]:
+    position = 0
+    while name := names.search(text, position):
+        if not (assignment := _ASSIGNMENT.match(text, name.end())):
+            position = name.end()
+        elif _is_a_credential(name, assignment):
+            yield assignment.span(assignment.lastgroup or 0)
+            position = assignment.end()
+        else:  # "token: token=abc" has its credential inside what was just passed over
+            position = max(assignment.end("sign"), assignment.end() - 64)
+
+
+def _is_a_login(encoded: str) -> bool:
+    """HTTP's Basic scheme sends user:password in base64, and "basic validation123" is no such thing."""
+    unpadded = encoded.rstrip("=")
+    start = base64.b64decode(unpadded[: len(unpadded) // 4 * 4])[:6]
+    return unpadded != encoded or len(encoded) >= 24 or bool(_LOGIN_START.match(start))
 
 
 def _start_of_prefix(text: str, start: int) -> int:
@@ -131,35 +150,38 @@ def _start_of_prefix(text: str, start: int) -> int:
     return start
 
 
-def _is_a_value(match: re.Match[str]) -> bool:
+def _is_a_credential(name: re.Match[str], assignment: re.Match[str]) -> bool:
     """Tells `token: 3f9a` from `cannot fetch token: connection refused`."""
-    text, sign, value = match.string, match["sign"], match[match.lastgroup or 0]
-    is_password = match[0].startswith(("passw", "passp", "pwd"))
-    is_bare = match.lastgroup == "bare"
-    before = text[max(0, match.start() - 40) : match.start()]
+    text, sign, value = name.string, assignment["sign"], assignment[assignment.lastgroup or 0]
+    before = text[max(0, name.start() - 40) : name.start()]
+    is_quoted = assignment.lastgroup != "bare"
     if not value:
         return False
-    if sign == ">":
+    if sign == ">":  # XML
         return "</" in value and not before.endswith("/")
+    if sign == " " and before.rpartition(" ")[2].startswith("-"):  # a flag
+        return is_quoted or not _PROSE.fullmatch(value)
     if sign == " ":
-        if before.rpartition(" ")[2].startswith("-"):
-            return not (is_bare and _PROSE.fullmatch(value))
-        if match[0].startswith(("secret", "auth", "credential", "pass ")):
-            return False
-        if is_password and not is_bare:
-            return True
-        has_digit_and_letter = re.search(r"\d", value) and re.search(r"[a-z]", value)
-        return bool(has_digit_and_letter) and len(value) >= (6 if is_password else 16) and value[0] not in "/(["
-    if not is_bare:
+        return _is_mentioned_value(name[0], value, is_quoted=is_quoted)
+    if is_quoted:
         return True
-    if match[0].startswith(("pass=", "pass:")) and value.isdigit() and before[-1:] in " ":  # dbt's PASS=12
-        return False
-    if match[0].startswith("pwd=/") or (before.endswith("/") and sign == ": "):  # a file called passwd or token
+    is_a_count = name[0] == "pass" and value.isdigit() and before[-1:] in ("", " ")  # dbt's PASS=12
+    is_a_path = (name[0] + sign + value).startswith("pwd=/") or (before.endswith("/") and sign == ": ")
+    if is_a_count or is_a_path or value.startswith(_READS_A_VARIABLE):
         return False
     if sign == "=":
         return value not in ("none", "null", "true", "false")
     if _PROSE.fullmatch(value):
         return False
-    in_a_sentence = before[-1:] == " " and before[-2:-1].isalpha()
-    goes_on = text[match.end() : match.end() + 1] == " "
-    return is_password or not ((in_a_sentence or goes_on) and _PLAIN_WORD.fullmatch(value))
+    in_a_sentence = (before[-1:] == " " and before[-2:-1].isalpha()) or text.startswith(" ", assignment.end())
+    return name[0] in _PASSWORDS or not (in_a_sentence and _PLAIN_WORD.fullmatch(value))
+
+
+def _is_mentioned_value(name: str, value: str, *, is_quoted: bool) -> bool:
+    """After a mere space, as in `with password hunter22`, the value itself has to look like one."""
+    if name.startswith(("secret", "auth", "credential")) or name == "pass":
+        return False
+    if name in _PASSWORDS and is_quoted:
+        return True
+    has_digit_and_letter = re.search(r"\d", value) and re.search(r"[a-z]", value)
+    return bool(has_digit_and_letter) and len(value) >= (6 if name in _PASSWORDS else 16) and value[0] not in "/(["

@@ -1,25 +1,41 @@
 """What the class rules see of an error: its wording without names and data, then the codes that it carries."""
 
 import re
+from functools import lru_cache
 
 from understudy.diagnose.error_wording import http_statuses
+from understudy.diagnose.phrases import Sentence
 from understudy.diagnose.row_values import mask_row_values
 
 _URL_PATH_OR_FLAG = re.compile(
     r"://[^\s\"']*+|(?<![\w/])\.?/[\w.~-][^\s\"':]*+|(?<![\w-])--?[a-z][\w-]*+|\b\w++=(?=\d)(?<!code=)(?<!status=)"
+    r"|(?<![\w./-])(?:[\w.-]++/)++[\w-]++\.\w++"
 )
 # An error's code is quoted too, as in {"error": "invalid_grant"} or (401, 'unauthorized').
 _QUOTED_NAME = re.compile(
-    r"""((?:(?<![A-Za-z])[Ee]rror|[Cc]ode|[Rr]eason|[Ss]tatus|[Tt]ype|[Mm]essage|oauth2)\\?["']?[:=] ?\\?|\d, """
+    r"""((?:(?<![A-Za-z])[Ee]rror|[Cc]ode|[Rr]eason|[Ss]tatus|[Tt]ype|[Mm]essage|oauth2)\\?["']? ?[:=] ?\\?|\d, """
     r"""|(?:Error|Exception): )?"""
-    r"""(?<!\w)(["'`])(?!(?:error|code|reason|status|type|message)\2:)[\w.$-]++\2"""
+    r"""(?<!\w)(["'`])(?!\w*(?i:error|code|reason|status|type|message)\2 ?:)[\w.$-]++\2"""
 )
 _HOST = re.compile(r"(?<![\w.-])(?:[a-z\d-]++\.)+(?:com|net|org|io|svc|local|internal)\b(?!\.\w)")
-_BARE_NAME = re.compile(r"\b(model|table|column|field|stream|relation|test|view|topic|job|task) [a-z\d]++[_.][\w.]++")
+_BARE_NAME = re.compile(
+    r"\b(model|table|column|field|stream|relation|test|view|topic|job|task|queue|bucket|collection|database|tenant) "
+    r"[a-z\d]++[_.-][\w.-]++"
+)
+# Without a word between them, "ValueError: argument" would read as "error argument".
+_END_OF_TYPE = re.compile(r"(?<=[a-zA-Z])(Error|Exception): ")
 _SQLSTATE = re.compile(
     r"(?:(?i:sql ?state)\W{1,4}|\d \(|\(['\"]|'C': '|code: '|ERROR \[|Exception[^:]{0,12}: )"
-    r"((?:[0-5][\dA-F]|HY)[\dPST]\d[\dA-Z])\b"
+    r"((?:[0-5][\dA-F]|HY|IM|XX)[\dPST]\d[\dA-Z])\b"
 )
+# Where each engine's clients print its error number.
+_ENGINE_CODES = {
+    "MySQL": re.compile(r"(?:ERROR |Error |Got error: |Error: \(?)([1-4]\d{3})(?: \(\w{5}\)|, ['\"]|: )"),
+    "MSSQL": re.compile(r"(?:Msg |Error Number: ?|mssql.{0,30}: \(|SQL Server\].{0,400}?\. ?\()(\d{3,5})\b"),
+    "Snowflake": re.compile(r"\b(\d{6})(?: \(\w{5}\))?: "),
+    "ClickHouse": re.compile(r"Code: (\d{1,4})[.,]\s.{0,24}DB::"),
+    "DB2": re.compile(r"(?:SQLCODE ?[=:] ?-|\bSQL0*+(?=\d++N))(\d{3,5})"),
+}
 _WRONG = r"(?i:invalid|missing|unknown|unsupported|unrecogni[sz]ed|illegal|bad)"
 _CAPITALS = r"(?!(?:JSON|XML|CSV|SQL|UUID|HTTP|UTF|DATE|TIMESTAMP|NUMERIC|INTEGER|JWT|ID|ERROR)\b)[A-Z][A-Z\d_]{2,}+\b"
 _BAD_VARIABLE = re.compile(
@@ -31,25 +47,33 @@ _BAD_VARIABLE = re.compile(
     rf"|(?:^|: ){_WRONG} {_CAPITALS}(?:$|[:=]| value| [\"']| \S++$)"
     rf"|(?:{_WRONG} value|not a valid)[^:]{{0,40}}? (?:for|in|of) (?:[a-z]++/|[\"'$])?{_CAPITALS}"
 )
-# Terms that stand for a shape of text, which no list of words could name.
-_SHAPES = {
-    "a variable in capitals": _BAD_VARIABLE,
-    "a variable for a key": re.compile(
-        r"(?:PASSWORD|PASSWD|PASSPHRASE|_TOKEN|_SECRET|(?:API|ACCESS|SECRET|PRIVATE)_KEY)\b"
+# Tags stand for a shape of text, which no list of words could name.
+_TAGS = {
+    "#bad-variable": _BAD_VARIABLE,
+    "#variable": re.compile(r"\$\{?[A-Z]{2}|(?:^|\b(?:Error:|[Ss]et|[Cc]heck|variable) )[A-Z]{2,}+_[A-Z][A-Z_]++(?!:)"),
+    "#secret-variable": re.compile(
+        r"(?:PASSWORD|PASSWD|PASSPHRASE|_TOKEN|_SECRET|(?:API|ACCESS|SECRET|PRIVATE)_KEY(?:_ID)?)\b"
     ),
-    "a refusal by gRPC": re.compile("PERMISSION_DENIED"),  # in lower case it is as likely a file's
-    "a flag": re.compile(r"(?:^|: |for |of )[\"']?(?:-\w/)?--[a-z]"),
-    "a settings file": re.compile(r"(?:conf(?:ig)?|settings)\.(?:json|ya?ml|toml|ini)\b"),
-    "exit code 137": re.compile(r"(?:code|status|returned)(?: of)?[ :=]{1,2}-9\b"),  # as Python reports a SIGKILL
+    "#grpc-refusal": re.compile("PERMISSION_DENIED"),  # in lower case it is as likely a file's
+    "#flag": re.compile(r"(?:^|: |for |of )[\"']?(?:-\w/)?--[a-z]"),
+    "#any-flag": re.compile(r"[ '\"`]--?[a-zA-Z ]"),
+    "#bad-argument": re.compile(r"error: argument [\w/-]++: "),  # argparse
+    "#settings-file": re.compile(r"(?:conf(?:ig)?|settings)\.(?:json|ya?ml|toml|ini)\b"),
+    "#nearly-full": re.compile(
+        r"\b(?:9\d|100)(?:\.\d)?% (?:full|used)|\d ?[KMGT]i?B? (?:free|left|available) (?:on|in) /"
+    ),
+    "#sigkill": re.compile(r"(?:code|status|returned)(?: of)?[ :=]{1,2}-9\b"),  # as Python reports it
 }
 
 
-def terms_of(error: str) -> str:
+@lru_cache(maxsize=16)  # an error is read by the rules, and then for clues
+def sentence_of(error: str) -> Sentence:
     """Paths, hosts, flags, names (a column "token_expired") and the values of rows say nothing of the class."""
     error = mask_row_values(error[:2000])
     unnamed = _BARE_NAME.sub(r"\1 NAME", _HOST.sub(" ", _URL_PATH_OR_FLAG.sub(" ", error)))
-    terms = [_QUOTED_NAME.sub(lambda match: match[0] if match[1] else " NAME ", unnamed)]
+    unnamed = _QUOTED_NAME.sub(lambda match: match[0] if match[1] else " NAME ", unnamed)
+    terms = [_END_OF_TYPE.sub(r"\1 says ", unnamed)]
     terms += [f"http {status}" for status in http_statuses(error)]
-    terms += [f"SQLSTATE {state} ; SQLSTATE class {state[:2]}" for state in _SQLSTATE.findall(error)]
-    terms += [term for term, shape in _SHAPES.items() if shape.search(error)]
-    return " ; ".join(terms)
+    terms += [f"SQLSTATE {state} SQLSTATE class {state[:2]}" for state in _SQLSTATE.findall(error)]
+    terms += [f"{engine} {code}" for engine, printed in _ENGINE_CODES.items() for code in printed.findall(error)]
+    return Sentence(" ".join(terms), [tag for tag, shape in _TAGS.items() if shape.search(error)])

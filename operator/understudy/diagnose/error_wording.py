@@ -26,6 +26,7 @@ EXCEPTION = _any_of(
     r"[\w./-]++:\d++:in [`']",  # Ruby
     r"terminate called after throwing",  # C++
 )
+CAUSED_BY = ("Caused by", "---> ")
 TOOL_PREFIX = re.compile(r"(?:/[\w./-]++|[a-z][\w.-]++)(?:\[\d++\])?: (?!\d++$)")
 DBT_ERROR = re.compile(r"(?:\w++ Error|Failure) in \w++ ")
 PER_TABLE = re.compile(r"(?i)(?:^|error in |failure in |sync(?:ing)? |load(?:ing)? |for )(table|stream|model|test) \S")
@@ -43,11 +44,18 @@ ASIDE = _any_of(
     r"npm (?:ERR!|error) (?:A complete log|This is probably|errno|path|command|Failed at| *+/)|npm notice",
     r"throw |triggerUncaught|Require stack|Stack trace:|stack backtrace|Driver stacktrace|\+{1,3} \w",
     r"[\W_]++$|Msg \d++, Level |\S+:\d++$|Exception ignored in|Disconnected from \S++ port",
+    r"# (?:An error report file|If you would like to submit| *+(?:/|https?:))|If (?:this|the) \w++ persists",
+    r"See (?:https?://|the (?:docs|doc\w++|runbook))|\* What went wrong|\* Try:|> Run with |client_session: ",
 )
 # Among the lines that continue an error, one that tells it from others with the same first line.
-NAMES_THE_CAUSE = re.compile(r"\[cause\]|Failed validating |Error ?Code: ?\w|(?:data|body): \{ error: '")
+NAMES_THE_CAUSE = re.compile(
+    r"\[cause\]|Failed validating |Error ?Code: ?\w|(?:data|body): \{ error: '|\"(?:internalM|m)essage\" ?:"
+)
 PROGRESS = re.compile(r"(?i)(?:\w+ing|\w+ed|done|retry|attempt|ok|success\w*+)\b(?<!failed)(?<!expected)(?<!missing)")
-SHUTDOWN = re.compile(r"(?i)\b(?:shut|stopp|clos|clean|exiting|roll(?:ing|ed) back|releas|delet|remov|flush|notif)")
+SHUTDOWN = re.compile(
+    r"(?i)\b(?:shut|stopp|clos|clean|exiting|quit|roll(?:ing|ed) back|releas|delet|remov|flush|notif|alert|terminat"
+    r"|disconnect|summary|elapsed|recap|marking)"
+)
 RETRYING = re.compile(
     r"(?i)\b(?:retrying|will retry|retry(?: \d| in | after \d+ ?(?:s|ms))|backing off|trying again|reconnecting"
     r"|ignoring|ignored|skipping|continuing|falling back|non-fatal)(?<!not retrying)"
@@ -58,12 +66,13 @@ RECOVERED = re.compile(
 )
 GAVE_UP = re.compile(
     r"(?i)from versions: none|g[ai]v(?:e|ing) up|(?:retries|attempts) (?:exceeded|exhausted|failed|reached)"
-    r"|after \d+ (?:att|retr|tries)"
+    r"|after \d+ (?:att|retr|tries)|failed \d+ times|max\w* (?:retries|attempts)"
 )
 
 _FAILURE = (
     r"errors?|err|errno|fail(?:ed|ure|s|ing)?|fatal|exception|cannot|can't|could not|couldn't|unable|abort(?:ed|ing)?"
-    r"|giving up|gave up|exit(?:ed|ing)? (?:with|status|code)|non-zero|did not|problem"
+    r"|giving up|gave up|exit(?:ed|ing)? (?:with|status|code)|non-zero|did not|problem|unsuccessful"
+    r"|[a-z]+(?:error|exception)"
 )
 _REASON = (
     r"denied|refused|reject(?:ed|s)|forbidden|unauthori[sz]ed|unauthenticated|not (?:authori[sz]ed|permitted|allowed)"
@@ -83,7 +92,8 @@ _REASON = (
 _SAYS_FAILURE = re.compile(rf"\b(?:{_FAILURE}|{_REASON})\b")
 _SAYS_REASON = re.compile(rf"\b(?:{_REASON})\b")
 _SAYS_ONLY_THAT = re.compile(
-    r"\b(?:fail(?:ed|ure)|could not|couldn't|cannot|can't|unable|error|errors|exception|abort\w*+|g[ai]v\w++ up)\b"
+    r"\b(?:fail(?:ed|ure)|could not|couldn't|cannot|can't|unable|error|errors|exception|abort\w*+|g[ai]v\w++ up"
+    r"|fail|unsuccessful|not (?:complete|finish|succeed|successful)\w*+|rolled back|cancell?ed)\b"
 )
 _HARMLESS = re.compile(
     r"\b(?:0|no|without) (?:\w++ )?(?:errors?|fail\w++|invalid|missing|duplicates?|rejected)|\b\w++(?:=|: )(?:0"
@@ -110,6 +120,9 @@ _CLOSING = _any_of(
     r"|^rsync error: (?:some files|syntax or usage|error in |unexplained)"
     r"|see (?:the )?(?:logs?|errors?|output) above|see previous errors",
     r"^\d++ (?:of \d++ )?\w++ failed\W*+$|not deleting \w++ as there were",
+    r"^\d++ (?:of \d++ )?\w++ failed: [\w, .]++$|^failed (?:tables|tasks|steps|streams|models|jobs): [\w, .]++$",
+    r"\bok=\d++ .*\bfailed=\d|steps failed: \[|^build failed|^failure: build failed",
+    r"^execution failed for task|command failed with \w++ \d",
     r"^error: (?:command failed|process completed)|^sent \w++ (?:alert|notif)|^errors: +\d",
 )
 # What one failure does to the code that comes after it.
@@ -118,6 +131,13 @@ _AFTERMATH = _any_of(
     r"server closed the connection|unexpected end of (?:file|input)|unexpected eof|short read|invalid (?:tar )?magic",
     r"not in gzip format|could not read from remote|connection (?:unexpectedly )?closed|lost connection$",
     r"(?:can't|cannot) (?:open|stat)|event loop is closed|sparkcontext (?:was|has been) shut",
+    r"context canceled|cancellederror|^sp2-\d|brokers are down|write after end|premature close",
+)
+# Work that is done on the way out, whose own failure ends no run.
+_SIDE_WORK = _any_of(
+    r"\b(?:send|push|post|report|flush|emit|publish|export)\w*+ (?:\w++ ){0,2}(?:notification|alert|metrics|telemetry)",
+    r"\b(?:notify|clean ?up|roll ?back) (?:\w++ )?(?:failed|error)|(?:to|not|during) (?:notify|clean ?up|roll ?back)",
+    r"^(?:rm|rmdir|kill|umount): |^unclosed |^task was destroyed|quitquitquit|\b150[02]0\b.{0,40}refused",
 )
 
 
@@ -127,7 +147,7 @@ _STATUS = re.compile(
     r"|\bgot|received|failed|too many|->|=>|\b(?:get|post|put|patch|delete) \S*/\S*+)(?: with| an?| of| was)?"
     r"[\s:=\"'(\[-]{1,5}([45]\d\d)\b(?![.,]\d|\. db::"
     r"| (?:rows|records|results|bytes|items|files|columns|times|of|ms)\b)"
-    r"|(?<!\w)(?<!values |length )(?<!index |count |batch )(?<!rows |page |size |line )[(\[]([45]\d\d)[)\]]"
+    r"|(?<!\w)(?<!values |length )(?<!range )(?<!index |count |batch )(?<!rows |page |size |line )[(\[]([45]\d\d)[)\]]"
     r"|\b([45]\d\d):? (?:client error|server error|error|response|status|from|get"
     r"|post|put)\b"
 )
@@ -160,7 +180,11 @@ def gives_a_reason(text: str) -> bool:
 
 def is_vague(text: str) -> bool:
     """It says that something failed, and an error just before it may say why."""
-    return bool(_AFTERMATH.search(text[:400].lower())) or _lacks_a_reason(text)
+    return bool(_AFTERMATH.search(text[:400].lower())) or is_side_work(text) or _lacks_a_reason(text)
+
+
+def is_side_work(text: str) -> bool:
+    return bool(_SIDE_WORK.search(text[:200].lower()))
 
 
 def _lacks_a_reason(text: str) -> bool:

@@ -1,56 +1,61 @@
 """What Kubernetes' own reason for a failure says of its class. The message can say more, but only within limits."""
 
 from understudy.api.terms import FailureClass
-from understudy.diagnose.class_rules import matching_rule
+from understudy.diagnose.class_rules import Rule, sure_rule
 
 _CREDENTIAL, _PLATFORM, _TRANSIENT = FailureClass.CREDENTIAL, FailureClass.PLATFORM, FailureClass.TRANSIENT
 _RESOURCES, _CONFIGURATION = FailureClass.RESOURCES, FailureClass.CONFIGURATION
 
 # Reasons of a pod, and of its DisruptionTarget condition.
-_LOST = frozenset(
-    {
-        "Preempted",
-        "Preempting",
-        "PreemptionByScheduler",
-        "DeletionByTaintManager",
-        "DeletionByPodGC",
-        "EvictionByEvictionAPI",
-        "TerminationByKubelet",
-        "NodeLost",
-        "NodeShutdown",
-        "Shutdown",
-        "Terminated",
-        "ContainerStatusUnknown",
-    }
+_LOST = (
+    *("Preempted", "Preempting", "PreemptionByScheduler", "EvictionByEvictionAPI", "TerminationByKubelet"),
+    *("DeletionByTaintManager", "DeletionByDeviceTaintManager", "DeletionByPodGC"),
+    *("NodeLost", "NodeShutdown", "Shutdown", "Terminated", "ContainerStatusUnknown"),
 )
-DISRUPTIONS = _LOST | {"Evicted"}
-ENDED_FROM_OUTSIDE = _LOST | {"OOMKilled", "DeadlineExceeded"}
-
-# Reasons, their usual class, and the other classes that a rule matching the message may give them.
-_GROUPS: tuple[tuple[str, FailureClass, set[FailureClass]], ...] = (
-    ("OOMKilled DeadlineExceeded", _RESOURCES, set()),
-    (" ".join(_LOST), _PLATFORM, set()),
-    ("Evicted", _PLATFORM, set()),
-    ("Unschedulable FailedScheduling FailedAttachVolume FailedCreatePodSandBox NetworkNotReady", _PLATFORM, set()),
-    ("OutOfcpu OutOfmemory OutOfpods OutOfephemeral-storage UnexpectedAdmissionError NodeAffinity", _PLATFORM, set()),
-    ("NodeNotReady ProvisioningFailed FailedBinding ImageInspectError", _PLATFORM, set()),
-    ("FailedMount FailedCreate", _PLATFORM, set()),
-    ("InvalidImageName ErrImageNeverPull", _CONFIGURATION, set()),
-    ("ErrImagePull ImagePullBackOff", _CONFIGURATION, {_CREDENTIAL, _PLATFORM, _TRANSIENT}),
-    ("CreateContainerConfigError", _CONFIGURATION, {_PLATFORM}),
-    ("StartError ContainerCannotRun RunContainerError CreateContainerError", _CONFIGURATION, {_RESOURCES, _PLATFORM}),
+_OUTGROWN = ("OOMKilled", "DeadlineExceeded")
+_NOT_PLACED = (
+    *("Unschedulable", "FailedScheduling", "NodeAffinity", "NodeNotReady", "FailedCreate", "UnexpectedAdmissionError"),
+    *("OutOfcpu", "OutOfmemory", "OutOfpods", "OutOfephemeral-storage", "TopologyAffinityError"),
 )
-_REASONS = {reason: (usual, others) for reasons, usual, others in _GROUPS for reason in reasons.split()}
+_NOT_SET_UP = (
+    *("FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady", "ImageInspectError"),
+    *("FailedAttachVolume", "FailedMount", "FailedMapVolume", "ProvisioningFailed", "FailedBinding"),
+)
+_NOT_PULLED = ("ErrImagePull", "ImagePullBackOff")
+_NOT_STARTED = (
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "RunContainerError",
+    "StartError",
+    "ContainerCannotRun",
+)
+
+ENDED_FROM_OUTSIDE = (*_LOST, *_OUTGROWN)
+
+_USUAL_CLASS = {
+    **dict.fromkeys(_OUTGROWN, _RESOURCES),
+    **dict.fromkeys(("Evicted", *_LOST, *_NOT_PLACED, *_NOT_SET_UP), _PLATFORM),
+    **dict.fromkeys(("InvalidImageName", "ErrImageNeverPull", *_NOT_PULLED, *_NOT_STARTED), _CONFIGURATION),
+}
+# What else a rule that matches the message may make of a reason. A rule called pod-… always may.
+_OTHER_CLASSES = {
+    **dict.fromkeys(_NOT_PULLED, (_CREDENTIAL, _PLATFORM, _TRANSIENT)),
+    **dict.fromkeys(_NOT_STARTED, (_RESOURCES, _PLATFORM)),
+}
 
 
-def class_of_reason(reason: str, message: str) -> tuple[str, FailureClass] | None:
-    """The rule's id and the class; None if the reason, like `Error`, leaves it to the log."""
-    if reason not in _REASONS:
+def rule_of_reason(reason: str, message: str) -> Rule | None:
+    """None if the reason, like `Error`, leaves it to the log."""
+    if reason not in _USUAL_CLASS:
         return None
-    usual, others = _REASONS[reason]
-    rule = matching_rule(message) if reason not in ENDED_FROM_OUTSIDE else None
-    if rule and rule.is_sure and (rule.failure_class in others or rule.id.startswith("pod-")):
-        return rule.id, rule.failure_class
-    if rule and rule.failure_class == _TRANSIENT and reason.startswith(("Create", "RunContainer")):
-        return "container-runtime", _PLATFORM  # what timed out is the node's own runtime
-    return f"reason-{reason}", usual
+    rule = None if reason in ENDED_FROM_OUTSIDE else sure_rule(message)
+    if rule and (rule.failure_class in _OTHER_CLASSES.get(reason, ()) or rule.id.startswith("pod-")):
+        return rule
+    if rule and rule.failure_class == _TRANSIENT and reason in _NOT_STARTED:
+        return Rule("container-runtime", _PLATFORM)  # what timed out is the node's own runtime
+    return Rule(f"reason-{reason}", _USUAL_CLASS[reason])
+
+
+def is_disruption(reason: str, rule: Rule) -> bool:
+    """A pod that was evicted for outgrowing its own limit would only do so again."""
+    return reason in ("Evicted", *_LOST) and rule.failure_class == _PLATFORM

@@ -53,11 +53,7 @@ class Scrubber:
 
     def _value_spans(self, text: str) -> Iterator[Span]:
         for form in self._forms:
-            start = text.find(form)
-            # A user called "data" must not take a bite out of "database".
-            only_as_a_word = len(form) < 5 or (
-                len(form) < 9 and (form.isalpha() or form.isdigit()) and not _mixed(form)
-            )
+            start, only_as_a_word = text.find(form), _could_be_part_of_a_word(form)
             while start >= 0:
                 end = start + len(form)
                 if not only_as_a_word or _stands_alone(text, start, end):
@@ -65,8 +61,10 @@ class Scrubber:
                 start = text.find(form, end)
 
 
-def _mixed(word: str) -> bool:
-    return word[1:] not in (word[1:].lower(), word[1:].upper())
+def _could_be_part_of_a_word(form: str) -> bool:
+    """A user called "data" must not take a bite out of "database"."""
+    in_one_case = form[1:] in (form[1:].lower(), form[1:].upper())
+    return len(form) < 5 or (len(form) < 9 and in_one_case and (form.isalpha() or form.isdigit()))
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

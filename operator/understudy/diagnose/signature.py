@@ -6,7 +6,9 @@ Known-issue rules store signatures. Any change to what this module returns needs
 import hashlib
 import re
 
+from understudy.diagnose.deciding_error import DecidingError
 from understudy.diagnose.error_wording import http_statuses
+from understudy.diagnose.failing_host import failing_host
 from understudy.diagnose.row_values import mask_row_values
 
 VERSION = "v1"
@@ -27,6 +29,8 @@ _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"^(?:exception in thread \"[^\"]*+\"|caused by:|uncaught) ", ""),
+        # A pod's name that was cut to 63 characters has no hyphen before its suffix.
+        (rf"(?<![\w-])[a-z\d-]{{58}}{_POD_LETTERS}{{5}}(?:_[\w-]++)?(?![\w-])", "pod"),
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "#"),
         (
             r"\b((?:request|trace|correlation|query|job|run|session|host|connection|span|ray"
@@ -46,7 +50,7 @@ _VARYING = [
             r"|(?<![\w:])[0-9a-f:]{0,30}::[0-9a-f:]*+(?!\w)",
             "@",
         ),
-        (r"(?<![\w.-])[\w.-]++(?<!\.py)(?<!\.go)(?<!\.js):\d{2,5}\b(?<!:[45]\d\d)|(?<![\w.-])[\w.-]++:443\b", "@"),
+        (r"(?<![\w.-])[\w.-]++(?<!\.py)(?<!\.go)(?<!\.js)(?<!code)(?<!status)(?<!error)(?<!http):\d{2,5}\b", "@"),
         (
             r"\b(host(?: name)?[=:]? ?|server (?:at|on) |address |lookup |resolve(?: host(?:name)?)?:? "
             r"|connect to |connection to )([\"'])[^\"']++\2",
@@ -109,15 +113,47 @@ _FURTHER_TABLES = re.compile(
     r"(?:(?:table|stream) )?[\"']?[\w.]++[\"']?(?: failed)?(?::| \(| -) ?"
 )
 _OF_TABLES = re.compile(r"\b(?:table|stream|model|collection|object)(?:s|\(s\))?\b")
+# Errors that read the same wherever they happen, so that only the place tells two of them apart.
+_SAYS_NOT_WHERE = re.compile(r"NoneType|nil pointer|NullPointerException$|index out of range|by zero|^[A-Z]\w++$")
+_SAYS_ONLY_THE_VALUE = re.compile(r"ValueError: (?:invalid literal|could not convert)")
+_NO_SUCH_HOST = re.compile(r"bad address|no such host|not known|ENOTFOUND|UnknownHost|not resolve host")
+_QUOTED_NAME = re.compile(r"(?<=[\"'`])[\w .-]{1,64}+(?=[\"'`])")
 
 
-def sign(*parts: str) -> str:
+def signature_of_error(found: DecidingError) -> str:
+    error = found.message
+    parts = [_normalise(error.summary)]
+    # Python prints the root cause first; the JVM prints it last, so there it is the error itself.
+    if found.chain and not error.head.startswith("Caused by"):
+        parts.append(_normalise(found.chain[-1].summary))
+    if _SAYS_NOT_WHERE.search(error.head):
+        parts.append(error.function)
+    if _SAYS_ONLY_THE_VALUE.match(error.head):  # and values are left out
+        parts.append(error.source)
+    if _NO_SUCH_HOST.search(error.summary):  # here the name is the cause
+        parts.append(failing_host(error.summary) or "")
+    return _sign(*parts)
+
+
+def signature_of_reason(reason: str, message: str) -> str:
+    if reason in ("ErrImagePull", "ImagePullBackOff"):  # the kubelet alternates between the two for one fault
+        reason, message = "ErrImagePull", message.rpartition("ErrImagePull: ")[2]
+    if reason == "Evicted":  # the sentences after the first list whichever containers were largest
+        message = message.partition(". ")[0]
+    return signature_of_ending(reason, message)
+
+
+def signature_of_ending(ending: str, last_words: str) -> str:
+    return _sign(ending, _normalise(last_words))
+
+
+def _sign(*parts: str) -> str:
     """A valid label value that carries no text of the log."""
     digest = hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()
     return f"{VERSION}-{digest[:16]}"
 
 
-def normalise(error: str) -> str:
+def _normalise(error: str) -> str:
     masked = _PREFIXED_ID.sub(r"\g<1>0", mask_row_values(error[:_LONGEST]))
     text = _first_reason(" ".join(masked.lower().split()))
     statuses = http_statuses(text)[:1]
@@ -125,8 +161,10 @@ def normalise(error: str) -> str:
         text = pattern.sub(replacement, text)
     text = _NUMBERS.sub(lambda match: match["kept"] or "#", text)
     text = _COUNTS.sub(r"#\1", text).rstrip(" .;,'\"}])")
+    # The key 'Price' is not 'price'.
+    capitalised = {name for name in _QUOTED_NAME.findall(masked) if name != name.lower() and name.lower() in text}
     # Where a long error was cut depends on the lengths of its ids, so its end is left out.
-    return " ".join([text[: _LONGEST // 3] if len(error) >= _LONGEST else text, *statuses])
+    return " ".join([text[: _LONGEST // 3] if len(error) >= _LONGEST else text, *statuses, *sorted(capitalised)])
 
 
 def _first_reason(text: str) -> str:

@@ -1,9 +1,10 @@
 """Takes a logger's wrapping off a line (JSON, logfmt, times, levels, names), leaving what the program said."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from understudy.evidence.log_lines import json_object
 
 Level = Literal["info", "warning", "error"]
 
@@ -18,7 +19,10 @@ _LEVELS: dict[str, Level] = {
 }
 _LEVEL = "TRACE|DEBUG|INFO|NOTICE|LOG|WARNING|WARN|ERROR|FATAL|CRITICAL|SEVERE|INF|DBG|WRN|ERR|FTL"
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:[ ]?(?:Z|UTC|GMT|[AP]M|[+-]\d\d:?\d\d)\b)?"
-_DAY = r"\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T _]|(?:[A-Z][a-z]{2},?[ ]++){1,2}\d\d?,?[ ](?:[A-Z][a-z]{2}[ ])?(?:\d{4}[ ])?"
+_DAY = (
+    r"\d{2,4}[-/.]\d\d[-/.]\d{2,4}(?:[T _]|,[ ])"
+    r"|(?:[A-Z][a-z]{2},?[ ]++){1,2}\d\d?,?[ ](?:[A-Z][a-z]{2}[ ])?(?:\d{4}[ ])?"
+)
 _PREFIX = re.compile(
     rf"""[ ]{{0,8}}(?:
       (?:\[|time=)?(?:{_DAY})?{_CLOCK}(?:[ ]20\d\d\b)?\]?:?
@@ -34,7 +38,7 @@ _LOGGER = re.compile(
     rf"""[ ]*+(?:
       [|-]{{1,3}}(?=[ ]) | \[(?!Errno|redacted|[A-Z_.]{{8}})[^\]\n]{{1,60}}\]:?(?=[ ]) | \{{[\w.]++:\d++\}}
     | [\w.$:<>-]{{1,80}}+(?<!Error:)(?<!Exception:)(?=[ ]++(?:[|-][ ]|(?:{_LEVEL})\b))
-    | [\w.$]++\(\w++\):\d++
+    | [\w.$]++\(\w++\):\d++ | (?:source|destination|platform|[\w-]*orchestrator)[ ]>
     )[ ]?""",
     re.VERBOSE,
 )
@@ -69,7 +73,7 @@ def unwrap(raw: str) -> list[Line]:
     """One line as a rule; several if it is a record that holds a stack trace."""
     line = _without_prefix(raw[:LONGEST_LINE])
     text = line.text
-    if text.startswith("{") and (record := _json_record(raw[raw.index("{") :])):
+    if text.startswith("{") and (record := json_object(raw[raw.index("{") :])):
         return _from_record(record, line.level) or [line]
     if "msg=" in text and text.startswith(("time=", "level=", "ts=", "msg=", "t=", "lvl=", "caller=")):
         pairs = {key: _unquoted(value) for key, value in _PAIR.findall(text)}
@@ -91,14 +95,6 @@ def _without_prefix(text: str) -> Line:
     return Line(text[position:].rstrip(), level, position > 0)
 
 
-def _json_record(text: str) -> dict[str, Any] | None:
-    try:
-        record: dict[str, Any] = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return record
-
-
 def _unquoted(value: str) -> str:
     return value[1:-1].replace('\\"', '"').replace("\\n", "\n") if value.startswith('"') else value
 
@@ -106,7 +102,7 @@ def _unquoted(value: str) -> str:
 def _from_record(record: dict[str, Any], level: Level | None) -> list[Line]:
     match record:  # Airbyte, Singer and dbt put the record in an envelope
         case {"type": "TRACE", "trace": {"error": dict(error)}}:
-            record = {"level": "error", "message": error.get("internal_message") or error.get("message")}
+            record = _from_airbyte_trace(error)
         case {"type": "LOG", "log": dict(inner)} | {"info": dict(inner)} | {"connectionStatus": dict(inner)}:
             record = inner
         case {"type": "RECORD" | "STATE" | "SCHEMA" | "TRACE"}:
@@ -127,6 +123,13 @@ def _from_record(record: dict[str, Any], level: Level | None) -> list[Line]:
     rest = rest if len(rest) <= 60 else rest[:10] + rest[-50:]
     minor = level if level != "error" else None  # a warning's stack trace is no more fatal than the warning
     return [Line(first.text, first.level or level, logged=True), *(Line(text[:LONGEST_LINE], minor) for text in rest)]
+
+
+def _from_airbyte_trace(error: dict[str, Any]) -> dict[str, Any]:
+    record = {"level": "error", "message": error.get("internal_message") or error.get("message")}
+    if error.get("failure_type") in ("config_error", "transient_error"):  # otherwise `message` is a stock phrase
+        record |= {"reason": error.get("message"), "detail": error["failure_type"].removesuffix("_error")}
+    return record
 
 
 def _described(value: object, depth: int = 4) -> str:
