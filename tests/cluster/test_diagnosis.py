@@ -141,6 +141,17 @@ def test_a_deadline_that_is_too_short_is_raised(ns):
     assert confirmed(incident) == ['Job: deadline changed from "90" to "2"']
 
 
+def test_an_edit_of_the_policy_is_a_change(ns):
+    policy = ns.policy()
+    cronjob = ns.cronjob("prices", "case $HOSTNAME in *manual-2*) exit 1; esac")
+    ns.known_good(cronjob)
+    ns.observed(ns.cluster.patch(policy, {"spec": {"idempotent": True}}))
+    ns.fails(cronjob)
+
+    (change,) = ns.incident(cronjob)["status"]["changes"]
+    assert (change["summary"], change["confidence"]) == (f"RecoveryPolicy {ns.name}/policy: was edited", "Low")
+
+
 def test_a_quota_with_no_room_is_a_platform_fault(ns):
     ns.policy(**AUTOPILOT, detect={"stuckAfter": "2s"})
     quota = ns.create("ResourceQuota", "none", spec={"hard": {"pods": "0"}})

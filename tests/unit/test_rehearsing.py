@@ -12,8 +12,8 @@ from understudy.diagnose.candidate import Candidate
 from understudy.kube.resources import Key
 from understudy.recovery.planning import rerun_wait
 from understudy.recovery.readiness import uses_turn
-from understudy.recovery.rehearsal import is_confirmed
 from understudy.recovery.stand_in import CannotRehearse, Stage, Supplies, build
+from understudy.recovery.trials import is_confirmed
 from understudy.workloads.revisions import Revision
 from understudy.workloads.secrets import Secret
 from understudy.workloads.template import Template

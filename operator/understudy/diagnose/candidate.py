@@ -19,7 +19,7 @@ class Candidate(Model):
 
     @property
     def digest(self) -> str:
-        return content_digest({"action": self.action, "edits": [edit.to_json() for edit in self.edits]})[:16]
+        return content_digest(self.model_dump(mode="json", include={"action", "edits"}, exclude_none=True))[:16]
 
 
 RERUN = Candidate(action=OperationType.RERUN, summary="run it again, unchanged")

@@ -5,19 +5,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from heapq import nlargest
 from itertools import islice
+from typing import NamedTuple
 
 from understudy.api import names
 from understudy.api.incident import Change
 from understudy.api.policy import RecoveryPolicy
 from understudy.diagnose import suspects
 from understudy.diagnose.case import Case
-from understudy.diagnose.differences import Difference, differences
+from understudy.diagnose.differences import MOST_RANKED, Difference, differences
 from understudy.diagnose.mentions import ErrorWords
 from understudy.diagnose.scoring import Failure, Suspect, score
 from understudy.diagnose.scrub import Scrubber
 from understudy.diagnose.shared_facts import SharedFacts
-from understudy.kube.resources import POLICIES
+from understudy.kube.resources import POLICIES, Key
 from understudy.kube.store import Unstorable
 from understudy.workloads.ledger import GoodRun, PastChange, read_ledger
 from understudy.workloads.metadata import edited_at
@@ -35,45 +37,44 @@ MOST_SURVIVED = 10  # for one good run: the ledger must stay small
 _shared = SharedFacts(seconds=10)
 
 
+class _Lead(NamedTuple):
+    suspect: Suspect
+    workload: Key
+    hops: int = 0
+    survived: bool = False  # the failing workload has had a good run since
+
+
 async def what_changed(world: World, case: Case) -> list[Change]:
-    failure, good = _failure(world, case), case.ledger.last_good
-    upstream = world.lineage.upstream(case.workload.key, HOPS, inferred=True)
-    ancestors = list(islice(filter(None, map(world.workloads.get, upstream)), MOST_ANCESTORS))
-    own, policies, *inherited = await asyncio.gather(
-        _own(world, case), _policies(world, case), *(_inherited(world, case, ancestor) for ancestor in ancestors)
-    )
-    here = str(case.workload.key)
-    # However old: the first run since then is the one that failed.
-    changes = [score(suspect, failure, here, 0, survived=False) for suspect in own]
-    for suspect in _recent(suspects.history(case.ledger), failure.now):
-        changes.append(score(suspect, failure, here, 0, survived=True))
-    changes += (score(suspect, failure, here, 0, survived=False) for suspect in _recent(policies, failure.now))
-    for ancestor, found in zip(ancestors, inherited, strict=True):
-        for suspect in _recent(found, failure.now):
-            survived = bool(good and suspect.time and suspect.time < good.started_at)
-            changes.append(score(suspect, failure, str(ancestor.key), upstream[ancestor.key], survived))
-    best = sorted(changes, key=lambda change: (change.score, change.time or failure.now - HORIZON), reverse=True)
-    return [_scrubbed(change, case.scrubber) for change in best[:MOST_CHANGES]]
+    here, now = case.workload.key, world.now()
+    leads = [
+        *(_Lead(suspect, here) for suspect in await _own(world, case)),
+        *(_Lead(suspect, here, survived=True) for suspect in _recent(suspects.history(case.ledger), now)),
+        *(_Lead(suspect, here) for suspect in _recent(await _policies(world, case), now)),
+        *await _upstream(world, case),
+    ]
+    if not leads:
+        return []
+    failure = _failure(world, case)
+    changes = (score(each.suspect, failure, str(each.workload), each.hops, each.survived) for each in leads)
+    return [_scrubbed(change, case.scrubber) for change in nlargest(MOST_CHANGES, changes, key=_rank)]
 
 
 def by_suspicion(world: World, case: Case, found: list[Difference]) -> list[Difference]:
     """The workload's own differences, in the order that `what_changed` gives them."""
     failure = _failure(world, case)
 
-    def rank(difference: Difference) -> tuple[float, datetime]:
-        change = score(suspects.own_suspect(world, case, difference), failure, "", 0, survived=False)
-        return change.score, change.time or failure.now - HORIZON
+    def rank(difference: Difference) -> tuple[float, float]:
+        return _rank(score(suspects.own_suspect(world, case, difference), failure, "", 0, survived=False))
 
-    return [*sorted(found[: suspects.MOST_RANKED], key=rank, reverse=True), *found[suspects.MOST_RANKED :]]
+    return [*sorted(found[:MOST_RANKED], key=rank, reverse=True), *found[MOST_RANKED:]]
 
 
 def survived_changes(
     workload: Workload, old: Revision | None, new: Revision | None, before: GoodRun, after: GoodRun
 ) -> list[PastChange]:
     """What differs between two good runs, by name only. It dates from the second, where it first had an effect."""
-    found: list[tuple[str, str]] = [
-        (d.kind, d.summary) for d in (differences(workload, old, new) if old and new else ())
-    ]
+    edits = islice(differences(workload, old, new), MOST_SURVIVED) if old and new else ()
+    found: list[tuple[str, str]] = [(each.kind, each.summary) for each in edits]
     found += (("Secret", summary) for _, summary in suspects.renewed_secrets(before.secrets, after.secrets))
     if after.commit and after.commit != before.commit:
         found.insert(0, ("Commit", "commit: another one was deployed"))
@@ -82,6 +83,10 @@ def survived_changes(
         PastChange(time=after.started_at, kind=kind, summary=summary[:200], commit=commit)
         for kind, summary in found[:MOST_SURVIVED]
     ]
+
+
+def _rank(change: Change) -> tuple[float, float]:
+    return change.score, change.time.timestamp() if change.time else 0
 
 
 def _failure(world: World, case: Case) -> Failure:
@@ -100,9 +105,10 @@ def _scrubbed(change: Change, scrubber: Scrubber) -> Change:
 
 
 async def _own(world: World, case: Case) -> list[Suspect]:
+    """An edit counts however old it is: the first run since then is the one that failed."""
     workload, good = case.workload, case.ledger.last_good
-    found = await suspects.differences_since(world, workload, good, case.status.run.images if case.status.run else {})
-    own = [suspects.own_suspect(world, case, difference) for difference in (found or [])[: suspects.MOST_RANKED]]
+    found = await suspects.differences_since(world, workload, good, case.images, case.status.error or "")
+    own = [suspects.own_suspect(world, case, difference) for difference in found or ()]
     if found is None:
         edits = _recent(suspects.recent_edits(world, workload), world.now())
         own += (edit for edit in edits if not good or not edit.time or edit.time > good.started_at)
@@ -117,6 +123,18 @@ async def _own(world: World, case: Case) -> list[Suspect]:
 def _secret_suspects(good: GoodRun, versions: dict[str, str]) -> list[Suspect]:
     renewed = suspects.renewed_secrets(good.secrets, versions)
     return [suspects.plain_suspect("Secret", summary, None, name) for name, summary in renewed]
+
+
+async def _upstream(world: World, case: Case) -> list[_Lead]:
+    good, now = case.ledger.last_good, world.now()
+    hops = world.lineage.upstream(case.workload.key, HOPS, inferred=True)
+    ancestors = list(islice(filter(None, map(world.workloads.get, hops)), MOST_ANCESTORS))
+    inherited = await asyncio.gather(*(_inherited(world, case, ancestor) for ancestor in ancestors))
+    return [
+        _Lead(suspect, ancestor.key, hops[ancestor.key], bool(good and suspect.time and suspect.time < good.started_at))
+        for ancestor, found in zip(ancestors, inherited, strict=True)
+        for suspect in _recent(found, now)
+    ]
 
 
 async def _inherited(world: World, case: Case, ancestor: Workload) -> list[Suspect]:

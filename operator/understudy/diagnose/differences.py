@@ -1,7 +1,7 @@
 """How a workload differs from its last good revision, in pieces that can each be undone alone."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +9,7 @@ from understudy.api import names
 from understudy.api.base import Json
 from understudy.api.quantities import parse_quantity
 from understudy.diagnose.images import image_digest, pinned_image
+from understudy.diagnose.mentions import as_word
 from understudy.kube.resources import CONFIG_MAPS
 from understudy.workloads import fields
 from understudy.workloads.fields import Edit, Path
@@ -17,6 +18,9 @@ from understudy.workloads.template import Template, generator_name, references, 
 from understudy.workloads.workload import Workload
 
 Kind = Literal["Template", "Image", "ConfigMap"]
+
+MOST_RANKED = 200  # of one workload's differences
+PARTS = ("data", "binaryData")  # of a ConfigMap
 
 # They only make pods restart. A checksum's cause shows as a change of its own.
 _RESTART_MARKS = re.compile(rf"(?i)kubectl\.kubernetes\.io/restartedAt|{re.escape(names.RESTARTED)}|.*checksum.*")
@@ -75,33 +79,47 @@ def repoint(pod_spec: Json, renamed: Mapping[str, str]) -> None:
             rename(pod_spec, reference, renamed[reference.name])
 
 
-def differences(workload: Workload, good: Revision, live: Revision) -> list[Difference]:
+def differences(
+    workload: Workload, good: Revision, live: Revision, spoken_of: Collection[str] = ()
+) -> Iterator[Difference]:
+    """One at a time, as a ConfigMap can have thousands. Its keys come first if their name or value is `spoken_of`."""
     earlier = forerunners(good.template, live.template)
-    found = [*_in_template(workload, good, live, earlier), *_in_digests(workload, good, live)]
+    yield from _in_template(workload, good, live, earlier)
+    yield from _in_digests(workload, good, live)
     for name in live.template.config_maps:
         if (old_name := earlier.get(name, name)) in good.template.config_maps:
-            found += _in_config_map(name, good.config_maps.get(old_name), live.config_maps.get(name))
-    return found
+            yield from _in_config_map(name, good.config_maps.get(old_name), live.config_maps.get(name), spoken_of)
 
 
 def key_edits(name: str, before: Json, after: Json) -> list[Edit]:
     """The edits that give a ConfigMap other content."""
-    parts = ("data", "binaryData")
-    return [e for part in parts for e in fields.diff(CONFIG_MAPS.kind, name, before.get(part), after.get(part), [part])]
+    return [e for part in PARTS for e in fields.diff(CONFIG_MAPS.kind, name, before.get(part), after.get(part), [part])]
 
 
-def _in_config_map(name: str, good: Json | None, live: Json | None) -> list[Difference]:
+def _in_config_map(name: str, good: Json | None, live: Json | None, spoken_of: Collection[str]) -> Iterator[Difference]:
     place = f"ConfigMap {name}"
     if live is None:
-        recreate = Edit(kind=CONFIG_MAPS.kind, name=name, path=[], after=good)
-        return [] if good is None else [Difference("ConfigMap", place, "", name, (recreate,))]
-    by_key: dict[str, list[Edit]] = {}  # a key can move between data and binaryData
-    for edit in key_edits(name, live, good or {}):
-        by_key.setdefault(edit.path[-1], []).append(edit)
-    return [Difference("ConfigMap", place, f"key {key}", key, tuple(undo)) for key, undo in by_key.items()]
+        if good is not None:
+            yield Difference(
+                "ConfigMap", place, "", name, (Edit(kind=CONFIG_MAPS.kind, name=name, path=[], after=good),)
+            )
+        return
+    # A key can move between the parts, and is then one difference.
+    sides = [(part, live.get(part, {}), (good or {}).get(part, {})) for part in PARTS]
+    changed = {key: now.get(key, "") for _, now, was in sides for key in now | was if now.get(key) != was.get(key)}
+    named = [key for key, value in changed.items() if as_word(key) in spoken_of or as_word(value[:99]) in spoken_of]
+    for key in dict.fromkeys([*named, *changed]):
+        undo = tuple(
+            Edit(kind=CONFIG_MAPS.kind, name=name, path=[part, key], before=now.get(key), after=was.get(key))
+            for part, now, was in sides
+            if now.get(key) != was.get(key)
+        )
+        yield Difference("ConfigMap", place, f"key {key}", key, undo)
 
 
 def _in_template(workload: Workload, good: Revision, live: Revision, earlier: dict[str, str]) -> Iterator[Difference]:
+    if good.template is live.template:
+        return
     adapter = workload.adapter
     wanted = adapter.outline(good.template)
     repoint(fields.get(wanted, adapter.template_path)["spec"], {old: new for new, old in earlier.items()})

@@ -1,6 +1,7 @@
 """Edits as a unified diff that a person can judge, and carry over to Git. No secret value is in it."""
 
 from collections.abc import Iterator, Sequence
+from io import StringIO
 from typing import Any
 
 from understudy.diagnose.line_diff import Hunk, hunks
@@ -14,17 +15,22 @@ _NAMED_VALUES = ("data", "annotations", "labels")  # maps whose keys say what th
 
 
 def render_diff(edits: Sequence[Edit], scrubber: Scrubber) -> str:
-    lines: list[str] = []
+    text = StringIO()
+    for line in _diff_lines(edits, scrubber):
+        text.write(f"{line}\n")
+        if text.tell() > LONGEST_DIFF:
+            return f"{text.getvalue()[:LONGEST_DIFF]}\n\\ the rest is not shown\n"
+    return text.getvalue()
+
+
+def _diff_lines(edits: Sequence[Edit], scrubber: Scrubber) -> Iterator[str]:
     for kind, name in dict.fromkeys((edit.kind, edit.name) for edit in edits):
         own = [edit for edit in edits if (edit.kind, edit.name) == (kind, name)]
         whole = next((edit for edit in own if not edit.path), None)
-        lines.append("--- /dev/null" if whole and whole.before is None else f"--- a/{kind.lower()}/{name}")
-        lines.append("+++ /dev/null" if whole and whole.after is None else f"+++ b/{kind.lower()}/{name}")
-        lines += (line for edit in own for line in _edit_lines(edit, scrubber))
-    text = "".join(f"{line}\n" for line in lines)
-    if len(text) <= LONGEST_DIFF:
-        return text
-    return f"{text[:LONGEST_DIFF]}\n\\ {len(text) - LONGEST_DIFF} more characters are not shown\n"
+        yield "--- /dev/null" if whole and whole.before is None else f"--- a/{kind.lower()}/{name}"
+        yield "+++ /dev/null" if whole and whole.after is None else f"+++ b/{kind.lower()}/{name}"
+        for edit in own:
+            yield from _edit_lines(edit, scrubber)
 
 
 def scrub_value(value: Any, path: Path, scrubber: Scrubber) -> Any:

@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import orjson
-
 from understudy.api import names
+from understudy.api.base import Json
 from understudy.api.incident import Finding
 from understudy.api.terms import Mode
 from understudy.diagnose.case import Case
 from understudy.diagnose.checks.findings import error, listed, ok, skip, warn
 from understudy.diagnose.checks.nodes import check_nodes, trouble_of
-from understudy.diagnose.checks.quota import check_quota
+from understudy.diagnose.checks.quota import QUOTAS, check_quota
 from understudy.diagnose.checks.references import check_claims, check_config_maps, check_secrets
+from understudy.diagnose.doctors_report import UNCHECKED, Report
 from understudy.diagnose.model.health import check_model
 from understudy.diagnose.shared_facts import SharedFacts
 from understudy.kube import resources
@@ -29,10 +29,8 @@ INTERVAL_SECONDS = 300
 INTERVAL_WHILE_ILL_SECONDS = 30
 _CHECK_SECONDS = 120
 _FACTS_SECONDS = 10
-_UNCHECKED = "Could not be checked"
 
 _NODES = Resource("v1", "Node", "nodes")
-_QUOTAS = Resource("v1", "ResourceQuota", "resourcequotas")
 _CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 _OWN_RIGHTS = (
     ("watch", resources.JOBS),
@@ -55,33 +53,33 @@ class Doctor:
     ) -> None:
         self._world = world
         self._extra = extra
-        self._announce = announce
+        self._report = Report(world, announce)
         self._facts = SharedFacts(_FACTS_SECONDS)
         self._slow_findings: list[Finding] = []  # from the timer: a diagnosis does not wait for a canary pod
-        self._announced: dict[str, Finding] | None = None  # the errors, by check
-        self._stored: list[Finding] | None = None
 
     async def examine(self, case: Case) -> Checkup:
         workload, pod_spec = case.workload, case.workload.template.pod_spec
-        existing = [
-            name for name in workload.template.config_maps if self._world.config_maps.get(workload.namespace, name)
-        ]
-        nodes, quota, claims, rights = await asyncio.gather(
+        *blocking, rights = await asyncio.gather(
             _attempt("nodes", self._nodes()),
-            _attempt("quota", self._quota(case)),
+            _attempt("quota", self._quota(case, pod_spec)),
             _attempt("claims", self._claims(case)),
             _attempt("agent", self._agents_rights(case)),
         )
-        around = [check_secrets(pod_spec, case.secrets), check_config_maps(pod_spec, existing), rights]
-        everything = [nodes, quota, claims, *around, check_model(self._world.settings.model), *self._slow_findings]
+        everything = [*blocking]
+        if workload.template.secrets:
+            everything.append(check_secrets(pod_spec, case.secrets))
+        if wanted := workload.template.config_maps:
+            existing = [name for name in wanted if self._world.config_maps.get(workload.namespace, name)]
+            everything.append(check_config_maps(pod_spec, existing))
+        everything += [rights, *self._slow_findings]
         findings = [finding for result in ("error", "warn") for finding in everything if finding.result == result]
-        return Checkup(findings, next((each for each in (nodes, quota, claims) if each.result == "error"), None))
+        return Checkup(findings, next((each for each in blocking if each.result == "error"), None))
 
     async def run(self) -> None:
         while True:
             try:
                 await self.round()
-                settled = not self._announced
+                settled = not self._report.errors
             except ApiError as failure:
                 log.warning("The doctor could not keep its report: %s", failure)
                 settled = False
@@ -92,50 +90,11 @@ class Doctor:
         nodes, *slow = await asyncio.gather(
             _attempt("nodes", self._nodes()),
             _attempt("rights", self._own_rights()),
+            _attempt("model", check_model(self._world.settings.model)),
             *(_attempt(f"check {number}", check()) for number, check in enumerate(self._extra, 1)),
         )
         self._slow_findings = slow
-        if self._announced is None:
-            self._stored = await self._read_report()
-            self._announced = {each.check: each for each in self._stored or () if each.result == "error"}
-        # A check that could not be made has not recovered: its last error stands.
-        fresh = {each.check: each for each in (nodes, *slow, check_model(self._world.settings.model))}
-        unsure = any(each.result == "skip" and each.detail.startswith(_UNCHECKED) for each in fresh.values())
-        for check, finding in list(self._announced.items()):
-            if unsure and (check not in fresh or fresh[check].result == "skip"):
-                fresh[check] = finding
-            elif check not in fresh or fresh[check].result != "error":
-                self._announce("doctor_recovered", f"{check}: {fresh[check].detail if check in fresh else 'gone'}")
-                del self._announced[check]
-        for check, finding in fresh.items():
-            if finding.result == "error" and check not in self._announced:
-                self._announce("doctor_error", f"{check}: {finding.detail}. {finding.remedy or ''}".strip())
-                self._announced[check] = finding
-        await self._store_report(list(fresh.values()))
-
-    @property
-    def _report_name(self) -> str:
-        return f"{self._world.settings.lease_name}-doctor"
-
-    async def _read_report(self) -> list[Finding] | None:
-        stored = await self._world.client.get(CONFIG_MAPS, self._world.settings.namespace, self._report_name)
-        try:
-            return (
-                [Finding.model_validate(each) for each in orjson.loads(stored["data"]["findings"])] if stored else None
-            )
-        except (ValueError, LookupError, TypeError):  # somebody edited it
-            return None
-
-    async def _store_report(self, findings: list[Finding]) -> None:
-        if findings == self._stored:
-            return
-        client, home = self._world.client, self._world.settings.namespace
-        data = {"findings": orjson.dumps([finding.to_json() for finding in findings]).decode()}
-        metadata = {"namespace": home, "name": self._report_name, "labels": {names.DOCTOR: "report"}}
-        stored = await client.create_or_get(CONFIG_MAPS, CONFIG_MAPS.manifest(metadata, data=data))
-        if stored.get("data") != data:
-            await client.patch(CONFIG_MAPS, home, self._report_name, {"data": data})
-        self._stored = findings
+        await self._report.update([nodes, *slow])
 
     async def _nodes(self) -> Finding:
         async def ask() -> Finding:
@@ -144,12 +103,12 @@ class Doctor:
 
         return await self._facts.get("nodes", ask)
 
-    async def _quota(self, case: Case) -> Finding:
+    async def _quota(self, case: Case, pod_spec: Json) -> Finding:
         workload, run = case.workload, case.status.run
-        ask = partial(self._world.client.items, _QUOTAS, workload.namespace)
+        ask = partial(self._world.client.items, QUOTAS, workload.namespace)
         quotas = await self._facts.get(("quotas", workload.namespace), ask)
         refused = run is None or run.reason == "FailedCreate"
-        return check_quota(quotas, workload.template.pod_spec, makes_jobs=not workload.rollout, refused=refused)
+        return check_quota(quotas, pod_spec, makes_jobs=not workload.rollout, refused=refused)
 
     async def _claims(self, case: Case) -> Finding:
         namespace, phases = case.workload.namespace, {}
@@ -183,9 +142,10 @@ class Doctor:
 async def _attempt(check: str, finding: Awaitable[Finding]) -> Finding:
     """One check that cannot be made must cost neither the others nor the diagnosis."""
     try:
-        return await asyncio.wait_for(finding, _CHECK_SECONDS)
+        async with asyncio.timeout(_CHECK_SECONDS):
+            return await finding
     except (ApiError, TimeoutError) as failure:
-        return skip(check, f"{_UNCHECKED} ({getattr(failure, 'reason', '') or 'no answer'})")
+        return skip(check, f"{UNCHECKED} ({getattr(failure, 'reason', '') or 'no answer'})")
     except Exception:
         log.exception("The doctor's check of %s failed", check)
-        return skip(check, f"{_UNCHECKED} (see the operator's log)")
+        return skip(check, f"{UNCHECKED} (see the operator's log)")

@@ -3,7 +3,7 @@
 import asyncio
 
 from understudy.api import names
-from understudy.api.incident import IncidentStatus
+from understudy.api.incident import Change, IncidentStatus
 from understudy.api.terms import FailureClass, IncidentType
 from understudy.detect.failures import Failure
 from understudy.detect.signals import Facts, Signal
@@ -38,7 +38,18 @@ class Inquiry:
     async def diagnose(self, status: IncidentStatus, signal: Signal) -> None:
         if signal.failure:
             await self.diagnose_failure(status, signal.type, signal.failure)
-            return
+        else:
+            await self._diagnose_finding(status, signal)
+
+    async def diagnose_failure(self, status: IncidentStatus, incident_type: str, failure: Failure) -> None:
+        secrets, scrubber = await self.secrets()
+        examination = await examine(self._world, failure, scrubber)
+        host = locate(self._world, examination.found.host, self._facts.workload.namespace)
+        note_examination(status, examination, secrets, host)
+        await self._look_around(await self.case(incident_type, status))
+
+    async def _diagnose_finding(self, status: IncidentStatus, signal: Signal) -> None:
+        """No pod failed: runs were missed, or their output is amiss."""
         secrets, scrubber = await self.secrets()
         status.excerpt = signal.finding and scrubber.text(signal.finding)
         status.error = status.excerpt if secrets.readable else None
@@ -46,35 +57,29 @@ class Inquiry:
         # With no error to tell them apart, two workloads' troubles must not pass for one.
         cause = status.excerpt if signal.type is IncidentType.SCHEMA_DRIFT else ""
         status.signature = f"v1-{names.digest(signal.type, self._facts.workload.key, cause)[:16]}"
-        await self._look_around(await self._case(signal.type, status, status.excerpt or ""))
+        await self._look_around(await self.case(signal.type, status))
 
-    async def diagnose_failure(self, status: IncidentStatus, incident_type: str, failure: Failure) -> None:
-        secrets, scrubber = await self.secrets()
-        examination = await examine(self._world, failure, scrubber)
-        host = locate(self._world, examination.found.host, self._facts.workload.namespace)
-        note_examination(status, examination, secrets, host)
-        await self._look_around(await self._case(incident_type, status, examination.log))
-
-    async def recall(self, incident_type: str, status: IncidentStatus, failure: Failure | None) -> Case:
-        """The case of an incident that was diagnosed earlier. If its log is gone, the excerpt has to do."""
-        _, scrubber = await self.secrets()
-        log = (await examine(self._world, failure, scrubber)).log if failure else ""
-        return await self._case(incident_type, status, max(log, status.excerpt or "", key=len))
-
-    async def _case(self, incident_type: str, status: IncidentStatus, log: str) -> Case:
+    async def case(self, incident_type: str, status: IncidentStatus) -> Case:
         facts = self._facts
-        return Case(facts.workload, facts.rules, facts.ledger, incident_type, status, log, *await self.secrets())
+        return Case(facts.workload, facts.rules, facts.ledger, incident_type, status, *await self.secrets())
 
     async def _look_around(self, case: Case) -> None:
         status = case.status
         checkup, changes = await asyncio.gather(self._doctor.examine(case), what_changed(self._world, case))
-        # What a rehearsal confirmed holds for as long as the failure is the same, even once the fix has undone it.
-        is_same = status.recovery is not None and status.recovery.signature == status.signature
-        now = {(change.workload, change.id): change.summary for change in changes}
-        unedited = (each for each in status.changes if now.get((each.workload, each.id)) in (None, each.summary))
-        confirmed = [change for change in unedited if change.confirmed and is_same]
-        known = {(change.workload, change.id) for change in confirmed}
-        status.changes = [*confirmed, *(change for change in changes if (change.workload, change.id) not in known)]
+        status.changes = _with_confirmed(status, changes)
         status.doctor = checkup.findings
         if checkup.blocker:
             status.failure_class = FailureClass.PLATFORM
+
+
+def _with_confirmed(status: IncidentStatus, fresh: list[Change]) -> list[Change]:
+    """What a rehearsal confirmed holds for as long as the failure is the same, even once the fix has undone it."""
+    if status.recovery is None or status.recovery.signature != status.signature:
+        return fresh
+    now = {(change.workload, change.id): change.summary for change in fresh}
+    confirmed = {
+        (change.workload, change.id): change
+        for change in status.changes
+        if change.confirmed and now.get((change.workload, change.id)) in (None, change.summary)
+    }
+    return [*confirmed.values(), *(change for change in fresh if (change.workload, change.id) not in confirmed)]

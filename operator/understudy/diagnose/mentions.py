@@ -21,9 +21,13 @@ _COMMON = frozenset(
 )
 
 
+def as_word(text: str) -> str:
+    return text.lower().replace("-", "_")
+
+
 def words_of(text: str) -> frozenset[str]:
     """`--batch-size` and `BATCH_SIZE` are one word; `db.internal` is one, and so is each of its parts."""
-    whole = {word.replace("-", "_") for word in _WORD.findall(text[:_MOST_TEXT].lower())}
+    whole = set(map(as_word, _WORD.findall(text[:_MOST_TEXT])))
     parts = {part for word in whole if "." in word for part in word.split(".") if len(part) > 3}
     return frozenset(word for word in whole | parts if len(word) > 1) - _COMMON
 
@@ -45,7 +49,7 @@ class ErrorWords:
 
     @classmethod
     def of(cls, case: Case) -> "ErrorWords":
-        excerpt = case.status.excerpt or case.log[-2000:]
+        excerpt = case.status.excerpt or ""
         last_lines = "\n".join(excerpt.rstrip().split("\n")[-2:])
         return cls(words_of(case.status.error or last_lines), words_of(excerpt))
 

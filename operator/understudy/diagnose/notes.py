@@ -6,7 +6,6 @@ A note is a ConfigMap in the operator's namespace, and accepting it is a change 
 from understudy.api import names
 from understudy.api.base import shorten, timestamp
 from understudy.diagnose.case import Case
-from understudy.diagnose.scrub import mask_row_values
 from understudy.kube.resources import CONFIG_MAPS
 from understudy.workloads.world import World
 
@@ -16,8 +15,7 @@ MOST_IN_A_PROMPT = 5
 
 async def save_note(world: World, case: Case, note: str) -> str:
     """Returns the ConfigMap's name. Saving the same note again changes nothing, not even its acceptance."""
-    text = case.scrubber.text(note).strip()
-    text = shorten(text if case.rules.share_values else mask_row_values(text), LONGEST_NOTE)
+    text = shorten(case.fit_to_share(note).strip(), LONGEST_NOTE)
     namespace, source = case.workload.namespace, source_of(case)
     metadata = {
         "namespace": world.settings.namespace,

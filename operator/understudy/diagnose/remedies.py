@@ -1,51 +1,51 @@
-"""Which remedy answers which incident. To add one, write a file in remedy/ and put its function in a table here."""
+"""Which remedy answers which incident. To add one, write a file in remedy/ and name it in a table here."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from importlib import import_module
 
 from understudy.api.terms import FailureClass, IncidentType
 from understudy.diagnose.case import Case
-from understudy.diagnose.remedy import credential, explain, platform, rerun, resize, rollback
 from understudy.diagnose.remedy.offer import Remedies
 from understudy.workloads.world import World
 
-__all__ = ["Remedies", "remedies"]
-
-Remedy = Callable[[World, Case], Awaitable[Remedies]]
-
-_FAILURES = (IncidentType.RUN_FAILED, IncidentType.RUN_STUCK, IncidentType.UNAVAILABLE)
-# Where there are several, the candidates of all are tried in this order, and the first gives the advice.
-_BY_CLASS: dict[FailureClass, list[Remedy]] = {
-    FailureClass.CREDENTIAL: [credential.name_the_secret],
-    FailureClass.PLATFORM: [platform.doctors_advice, platform.undo_placement],
-    FailureClass.TRANSIENT: [rerun.after_passing_fault],
-    FailureClass.RESOURCES: [resize.resize],
-    FailureClass.CONFIGURATION: [rollback.rollback],
-    FailureClass.CODE: [rollback.rollback_or_model],
-    FailureClass.UNKNOWN: [rollback.rollback_or_model],
+# The candidates of all are tried in this order, and the first remedy gives the advice.
+_BY_CLASS = {
+    FailureClass.CREDENTIAL: ["credential"],
+    FailureClass.PLATFORM: ["platform", "placement"],
+    FailureClass.TRANSIENT: ["rerun", "address"],
+    FailureClass.RESOURCES: ["resize"],
+    FailureClass.CONFIGURATION: ["rollback"],
+    FailureClass.CODE: ["rollback", "ask_model"],
+    FailureClass.UNKNOWN: ["rollback", "ask_model"],
 }
-_BY_TYPE: dict[str, list[Remedy]] = {
-    IncidentType.STALE: [rerun.after_missed_runs],
-    IncidentType.VOLUME_ANOMALY: [explain.data_changed],
-    IncidentType.CONTRACT_VIOLATED: [explain.data_changed],
-    IncidentType.SCHEMA_DRIFT: [explain.schema_drifted],
+# Where no run failed.
+_BY_TYPE: dict[str, list[str]] = {
+    IncidentType.STALE: ["missed_runs"],
+    IncidentType.SCHEMA_DRIFT: ["drift", "rollback", "ask_model"],
+}
+_OFFERS = {
+    name: import_module(f"understudy.diagnose.remedy.{name}").offer
+    for names in (*_BY_CLASS.values(), *_BY_TYPE.values())
+    for name in names
 }
 
 
 async def remedies(world: World, case: Case) -> Remedies:
-    if why := case.workload.adapter.left_to_people:
-        return Remedies([], "LeftToPeople", f"A person must fix this one: {why}.")
-    offers = [await remedy(world, case) for remedy in _remedies_for(case)]
-    candidates = [candidate for offer in offers for candidate in offer.candidates]
-    ask_model = any(offer.ask_model for offer in offers)
-    if (candidates or ask_model) and case.status.run and case.status.run.work_done:  # every fix ends in a real run
+    offers: list[Remedies] = [await _OFFERS[name](world, case) for name in _remedies_for(case)]
+    found = replace(
+        offers[0],
+        candidates=[candidate for offer in offers for candidate in offer.candidates],
+        hunches=[candidate for offer in offers for candidate in offer.hunches],
+        ask_model=any(offer.ask_model for offer in offers),
+    )
+    if (found.candidates or found.ask_model) and case.status.run and case.status.run.work_done:
         advice = "Its main container succeeded, so a re-run would repeat the work. See why the other container failed."
-        return Remedies([], "WorkDone", advice)
-    return replace(offers[0], candidates=candidates, ask_model=ask_model)
+        return Remedies([], "WorkDone", advice)  # every fix ends in a real run
+    return found
 
 
-def _remedies_for(case: Case) -> list[Remedy]:
+def _remedies_for(case: Case) -> list[str]:
     failure_class = case.status.failure_class or FailureClass.UNKNOWN
-    if case.type in _FAILURES or (case.type == IncidentType.STALE and failure_class is FailureClass.PLATFORM):
-        return _BY_CLASS[failure_class]
-    return _BY_TYPE.get(case.type, [explain.no_action])
+    if case.type in _BY_TYPE and failure_class is not FailureClass.PLATFORM:
+        return _BY_TYPE[case.type]
+    return _BY_CLASS[failure_class]

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from understudy.api import names
 from understudy.api.base import shorten
 from understudy.diagnose.case import Case
-from understudy.diagnose.differences import Difference, differences
+from understudy.diagnose.differences import MOST_RANKED, Difference, differences
 from understudy.diagnose.diffs import scrub_value
 from understudy.diagnose.images import image_digest
 from understudy.diagnose.mentions import edited_words, words_of
@@ -21,30 +23,33 @@ from understudy.workloads.template import Template
 from understudy.workloads.workload import Workload
 from understudy.workloads.world import World
 
-MOST_RANKED = 500  # of one workload's differences
 _LONGEST_VALUE = 60
 
 
 async def differences_since(
-    world: World, workload: Workload, good: GoodRun | None, images: Mapping[str, str]
+    world: World, workload: Workload, good: GoodRun | None, images: Mapping[str, str], error: str = ""
 ) -> list[Difference] | None:
-    """None if there is no good revision to compare with. `images` are those of the run that failed."""
-    if good is None or good.revision is None:
-        return None
+    """None if there is no good revision to compare with. `images` and `error` are those of the run that failed."""
     try:
-        if _config_maps_untouched(world, workload, good.revision):
-            record = await world.store.get(workload.namespace, good.revision)
-            template = record and Template.from_json(record["template"])
-            if record and template and template.config_maps == workload.template.config_maps:
-                before, now = Revision(template, {}, record["images"]), Revision(workload.template, {}, images)
-                return differences(workload, before, now)
-        stored, live = await asyncio.gather(
-            world.revisions.load(workload.namespace, good.revision),
-            world.revisions.live(workload.namespace, workload.template),
-        )
+        pair = await _then_and_now(world, workload, good.revision) if good and good.revision else None
     except Unstorable:
         return None
-    return differences(workload, stored, Revision(live.template, live.config_maps, images)) if stored else None
+    if pair is None:
+        return None
+    stored, live = pair
+    return list(islice(differences(workload, stored, replace(live, images=images), words_of(error)), MOST_RANKED))
+
+
+async def _then_and_now(world: World, workload: Workload, revision: str) -> tuple[Revision, Revision] | None:
+    """Without their ConfigMaps, and the requests for them, if those cannot differ."""
+    if _config_maps_untouched(world, workload, revision):
+        record = await world.store.get(workload.namespace, revision)
+        if record and (template := Template.from_json(record["template"])).config_maps == workload.template.config_maps:
+            return Revision(template, {}, record["images"]), Revision(workload.template, {})
+    stored, live = await asyncio.gather(
+        world.revisions.load(workload.namespace, revision), world.revisions.live(workload.namespace, workload.template)
+    )
+    return (stored, live) if stored else None
 
 
 def _config_maps_untouched(world: World, workload: Workload, revision: str) -> bool:
@@ -83,8 +88,7 @@ def time_of(world: World, workload: Workload, difference: Difference, good: Good
 
 def _values(difference: Difference, case: Case) -> str:
     if difference.moved_tag:
-        images = case.status.run.images if case.status.run else {}
-        return f" ({image_digest(images.get(difference.place.removeprefix('container '), ''))[:12]})"
+        return f" ({image_digest(case.images.get(difference.place.removeprefix('container '), ''))[:12]})"
     edit = difference.undo[0]
     good, live = (_short(value, edit.path, case) for value in (edit.after, edit.before))
     return f" from {good} to {live}" if good and live and good != live else ""

@@ -6,13 +6,16 @@ Every candidate that changes something is made here, whether a rule or the model
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from understudy.api.base import Json
 from understudy.api.terms import OperationType
+from understudy.diagnose.allowance import Allowance
 from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.case import Case
-from understudy.diagnose.differences import Difference, differences, forerunners, key_edits, repoint
+from understudy.diagnose.differences import MOST_RANKED, PARTS, Difference, differences, forerunners, key_edits, repoint
 from understudy.diagnose.diffs import render_diff
+from understudy.diagnose.mentions import words_of
 from understudy.diagnose.profiler import Profiler
 from understudy.kube.resources import CONFIG_MAPS
 from understudy.kube.store import Unstorable, content_digest
@@ -37,6 +40,7 @@ class Workbench:
     good: Revision | None = None
     retired: Mapping[str, Json] = field(default_factory=dict)  # what is now in the ConfigMaps that only `good` uses
     other_users: Mapping[str, list[str]] = field(default_factory=dict)  # by ConfigMap
+    allowance: Allowance = field(default_factory=Allowance)
 
     @classmethod
     async def gather(cls, world: World, case: Case) -> "Workbench":
@@ -55,14 +59,26 @@ class Workbench:
         }
         return cls(
             case,
-            replace(live, images=case.status.run.images if case.status.run else {}),
+            replace(live, images=case.images),
             good,
             await world.revisions.read_config_maps(workload.namespace, retired),
             {name: [str(w.target) for w in found if w.uid != workload.uid] for name, found in users.items()},
         )
 
-    def differences(self) -> list[Difference]:
-        return differences(self.case.workload, self.good, self.live) if self.good else []
+    async def with_allowance(self, world: World) -> "Workbench":
+        """For a resize. Other fixes are spared its requests."""
+        return replace(self, allowance=await Allowance.read(world.client, self.case.workload.namespace))
+
+    @property
+    def key_count(self) -> int:
+        contents = (each for revision in (self.live, self.good) if revision for each in revision.config_maps.values())
+        return sum(len(content.get(part, ())) for content in contents for part in PARTS)
+
+    def differences(self, most: int | None = MOST_RANKED) -> list[Difference]:
+        if self.good is None:
+            return []
+        spoken_of = words_of(self.case.status.error or "")
+        return list(islice(differences(self.case.workload, self.good, self.live, spoken_of), most))
 
     def profilers(self) -> list[Profiler]:
         """As it is, and as it was: a rollback must not bring an old one back either."""
@@ -148,7 +164,7 @@ class Workbench:
 
 
 def _same(one: Json, other: Json | None) -> bool:
-    return other is not None and all(one.get(part, {}) == other.get(part, {}) for part in ("data", "binaryData"))
+    return other is not None and all(one.get(part, {}) == other.get(part, {}) for part in PARTS)
 
 
 def _privilege_cautions(before: Json, after: Json) -> Iterator[str]:

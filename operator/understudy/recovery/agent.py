@@ -1,6 +1,13 @@
 """The agent's state machine. Each step acts on what the stored status says, and drafts the next one.
 
 Diagnosing → Rehearsing → AwaitingApproval → Executing → Verifying → Recovered, Mitigated or Failed
+
+readiness.py says whether to take a step. The steps, in the order of a fix:
+
+    planning.py      the rules' candidates for the diagnosis; consulting.py asks the model where they have none
+    rehearsal.py     runs the control and the candidates in scratch; trials.py chooses the one that passes
+    submitting.py    takes it to the gate, as an operation
+    landing.py       follows that operation; verification.py judges its real run
 """
 
 import time
@@ -45,18 +52,23 @@ class Agent:
 
     async def _step(self, attempt: Attempt) -> datetime | None:
         recovery = attempt.recovery
-        if recovery.operation:
-            return await landing.follow(attempt, recovery.operation)
-        if recovery.chosen is not None:
+        if recovery.chosen is None:
+            return await self._seek_a_fix(attempt)
+        if recovery.operation is None:
             await submitting.submit(attempt)
-        elif recovery.work_seconds >= attempt.rules.limits.max_runtime.total_seconds():
+            return None
+        return await landing.follow(attempt, recovery.operation)
+
+    async def _seek_a_fix(self, attempt: Attempt) -> datetime | None:
+        recovery = attempt.recovery
+        if recovery.work_seconds >= attempt.rules.limits.max_runtime.total_seconds():
             attempt.give_up(RecoveryPhase.ABANDONED, "MaxRuntime", "The agent has used up limits.maxRuntime.")
-        elif recovery.phase is RecoveryPhase.REHEARSING:
-            return await self._rehearsal.advance(attempt)
         elif consulting.is_asking(attempt.incident):
             await self._consultant.hear(attempt)
-        else:
+        elif recovery.phase is RecoveryPhase.DIAGNOSING:
             return await planning.plan(attempt)
+        else:
+            return await self._rehearsal.advance(attempt)
         return None
 
     async def watch_secrets(self, status: IncidentStatus, inquiry: Inquiry, now: datetime) -> datetime | None:

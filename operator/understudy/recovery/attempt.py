@@ -12,6 +12,7 @@ from understudy.api.policy import Rules
 from understudy.api.terms import RecoveryPhase
 from understudy.detect.failures import Failure
 from understudy.detect.signals import Facts
+from understudy.diagnose.aside import aside_if_many
 from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.case import Case
 from understudy.diagnose.inquiry import Inquiry
@@ -81,7 +82,7 @@ class Attempt:
         return self.rules.limits.run_timeout or max(usual, timedelta(seconds=deadline or 0))
 
     async def case(self) -> Case:
-        return await self.inquiry.recall(self.incident.spec.type, self.status, self.failure)
+        return await self.inquiry.case(self.incident.spec.type, self.status)
 
     async def candidates(self) -> list[Candidate]:
         if not self.recovery.candidates:
@@ -89,7 +90,9 @@ class Attempt:
         content = await self.world.store.get(self.incident.namespace, self.recovery.candidates, strict=True)
         if content is None:
             raise Unstorable("the stored candidates were deleted")
-        return [Candidate.model_validate(entry) for entry in content["candidates"]]
+        entries = content["candidates"]
+        edits = sum(len(entry["edits"]) for entry in entries)
+        return await aside_if_many(edits, lambda: [Candidate.model_validate(entry) for entry in entries])
 
     async def chosen(self) -> Candidate:
         return (await self.candidates())[self.recovery.chosen or 0]

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from understudy.api.incident import Incident
 from understudy.api.terms import FailureClass, RecoveryPhase
 from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.case import Case
+from understudy.diagnose.examination import examine
 from understudy.diagnose.model.consult import Consultation, consult
-from understudy.diagnose.remedies import Remedies
+from understudy.diagnose.remedy.offer import Remedies
 from understudy.recovery import shortlist
 from understudy.recovery.attempt import Attempt
 from understudy.workloads.world import subject_of
@@ -73,9 +74,16 @@ async def _put(attempt: Attempt, tried: list[Candidate]) -> _Question:
     feedback = [(candidate, trial.detail or "") for candidate, trial in zip(tried, trials, strict=False)]
     calls = limits.max_model_calls - recovery.model_calls
     seconds = limits.max_runtime.total_seconds() - recovery.work_seconds
-    answer = asyncio.create_task(consult(world, await attempt.case(), feedback, calls, seconds))
+    answer = asyncio.create_task(consult(world, await _case_with_log(attempt), feedback, calls, seconds))
     answer.add_done_callback(lambda _: world.queue.add(subject_of(attempt.incident)))
     return _Question((recovery.attempt, recovery.consulted), time.monotonic(), answer)
+
+
+async def _case_with_log(attempt: Attempt) -> Case:
+    """If the log is gone, the excerpt has to do."""
+    case = await attempt.case()
+    log = (await examine(attempt.world, attempt.failure, case.scrubber)).log if attempt.failure else ""
+    return replace(case, log=max(log, case.status.excerpt or "", key=len))
 
 
 async def _take_answer(attempt: Attempt, answer: Consultation, tried: list[Candidate]) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from understudy.api.base import Json
 from understudy.api.incident import Finding
+from understudy.diagnose.checks.findings import ok, skip, warn
 from understudy.kube.errors import ApiError
 from understudy.kube.resources import JOBS, NETWORK_POLICIES, Key
 from understudy.recovery.scratch import Scratch
@@ -16,6 +17,7 @@ from understudy.workloads.world import World
 
 log = logging.getLogger(__name__)
 CANARY = "Canary"
+_CHECK = "scratch isolation"
 _BLOCKED = 42  # no crash exits with this, so a broken probe cannot pass for isolation
 _PROBE = f"""
 import socket, sys, time
@@ -71,12 +73,12 @@ class Isolation:
         settings = self._world.settings.scratch
         proof = self._proofs.get(settings.namespace)
         if settings.assume_isolated:
-            return Finding(check="scratch isolation", result="skip", detail="scratch.assumeIsolated is set")
+            return skip(_CHECK, "scratch.assumeIsolated is set")
         if not proof or not proof.task.done():
-            return Finding(check="scratch isolation", result="skip", detail="it is proved before the first rehearsal")
+            return skip(_CHECK, "it is proved before the first rehearsal")
         if problem := proof.task.result():
-            return Finding(check="scratch isolation", result="warn", detail=problem, remedy=ADVICE)
-        return Finding(check="scratch isolation", result="ok", detail="a canary got out only when a rule allowed it")
+            return warn(_CHECK, problem, ADVICE)
+        return ok(_CHECK, "a canary got out only when a rule allowed it")
 
     async def reconcile(self, key: Key) -> None:
         self._scratch.keep_only(key, self._flying)

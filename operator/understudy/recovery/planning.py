@@ -6,7 +6,8 @@ from understudy.api.durations import format_duration
 from understudy.api.terms import FailureClass, IncidentType, RecoveryPhase
 from understudy.diagnose.candidate import RERUN
 from understudy.diagnose.case import Case
-from understudy.diagnose.remedies import Remedies, remedies
+from understudy.diagnose.remedies import remedies
+from understudy.diagnose.remedy.offer import Remedies
 from understudy.evidence.wording import counted
 from understudy.operations.rights import missing_rights
 from understudy.recovery import consulting, shortlist
@@ -38,10 +39,22 @@ async def plan(attempt: Attempt) -> datetime | None:
 
 async def after_all_failed(attempt: Attempt) -> None:
     """Every candidate has failed its rehearsal."""
+    if drop_hunches(attempt):
+        return
     case = await attempt.case()
     found = await remedies(attempt.world, case)
     if not consulting.ask(attempt, case, found):
         attempt.give_up(RecoveryPhase.FAILED, "NoFixPassed", "No fix passed its rehearsal.", found.advice)
+
+
+def drop_hunches(attempt: Attempt) -> bool:
+    """The rehearsal spoke against its fixes. If they only stood in the way of a re-run, go back to that."""
+    can_run_again = not attempt.workload.rollout and bool(shortlist.allowed(attempt, [RERUN]))
+    if attempt.status.failure_class is not FailureClass.TRANSIENT or not can_run_again:
+        return False
+    attempt.status.evidence = None
+    _wait_to_rerun(attempt)
+    return True
 
 
 def rerun_wait(reruns: int, is_canary: bool) -> timedelta:
@@ -64,18 +77,30 @@ async def _apply_rules(attempt: Attempt) -> None:
         await attempt.inquiry.diagnose_failure(status, attempt.incident.spec.type, attempt.failure)
     case = await attempt.case()
     found = await remedies(attempt.world, case)
-    candidates = shortlist.allowed(attempt, found.candidates)
+    candidates, hunches = shortlist.allowed(attempt, found.candidates), shortlist.allowed(attempt, found.hunches)
 
     if is_first and _is_mended_elsewhere(attempt, case, found) and shortlist.allowed(attempt, [RERUN]):
         await shortlist.take_up(attempt, [RERUN])
+    elif hunches and not has_waited and (recovery.actions == _reruns_before_a_hunch(attempt) or not candidates):
+        await shortlist.take_up(attempt, hunches)
     elif candidates and not candidates[0].edits and status.failure_class is FailureClass.TRANSIENT and not has_waited:
-        wait = rerun_wait(recovery.actions, attempt.is_canary)
-        recovery.not_before = attempt.now + wait
-        attempt.move(RecoveryPhase.DIAGNOSING, "Waiting", f"It is run again in {format_duration(wait)}.")
+        _wait_to_rerun(attempt)
     elif candidates:
         await shortlist.take_up(attempt, candidates)
     elif not consulting.ask(attempt, case, found):
         _leave_to_person(attempt, case, found)
+
+
+def _reruns_before_a_hunch(attempt: Attempt) -> int:
+    """A control shows whether the fault has passed. Without one, a re-run must; a cue always brings one."""
+    is_rehearsed = attempt.rules.rehearsal is not None and attempt.rules.verify.mode != "Real"
+    return 0 if is_rehearsed and attempt.recovery.cue is None else 1
+
+
+def _wait_to_rerun(attempt: Attempt) -> None:
+    wait = rerun_wait(attempt.recovery.actions, attempt.is_canary)
+    attempt.recovery.not_before = attempt.now + wait
+    attempt.move(RecoveryPhase.DIAGNOSING, "Waiting", f"It is run again in {format_duration(wait)}.")
 
 
 def _is_mended_elsewhere(attempt: Attempt, case: Case, found: Remedies) -> bool:

@@ -138,18 +138,11 @@ def begin(status: IncidentStatus, now: datetime) -> None:
         cue=status.cue,
         last_run_at=earlier.last_run_at if earlier else None,
     )
-    if (
-        earlier
-        and earlier.phase is RecoveryPhase.MITIGATED
-        and earlier.signature == status.signature
-        and not status.cue
-    ):
+    is_same_fault = earlier is not None and earlier.signature == status.signature and not status.cue
+    if earlier and earlier.phase is RecoveryPhase.MITIGATED and is_same_fault:
         # Git still has the fault, so the proven fix goes through the gate again with no new rehearsal.
-        status.recovery.candidates, status.recovery.chosen, status.recovery.actions = (
-            earlier.candidates,
-            earlier.chosen,
-            1,
-        )
+        status.recovery.candidates, status.recovery.chosen = earlier.candidates, earlier.chosen
+        status.recovery.actions = 1
         if status.evidence:
             status.evidence.real_run = None
     else:

@@ -7,7 +7,8 @@ from understudy.api.evidence import Trial
 from understudy.api.terms import IncidentType, OperationType, Permission, RecoveryPhase
 from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.classify import Classification
-from understudy.diagnose.remedy.rollback import rollback_further
+from understudy.diagnose.remedy.rollback import one_more
+from understudy.diagnose.workbench import Workbench
 from understudy.recovery.attempt import Attempt
 
 
@@ -51,10 +52,11 @@ async def build_on(attempt: Attempt, index: int, failure: Classification) -> Non
     *smaller, whole = candidates = await attempt.candidates()
     trials = attempt.evidence.candidates
     has_room = trials[-1].result == "Waiting" and len(trials) < 2 * attempt.rules.limits.max_candidates
-    if failure.signature == attempt.status.signature or not has_room:
+    if failure.signature == attempt.status.signature or not has_room or not candidates[index].undoes:
         return
     status = attempt.status.model_copy(update={"error": failure.error, "excerpt": failure.excerpt})
-    sequel = await rollback_further(attempt.world, replace(await attempt.case(), status=status), candidates[index])
+    bench = await Workbench.gather(attempt.world, replace(await attempt.case(), status=status))
+    sequel = one_more(attempt.world, bench, candidates[index])
     if sequel and set(sequel.undoes) < set(whole.undoes) and all({*c.undoes} != {*sequel.undoes} for c in smaller):
         await attempt.keep_candidates([*smaller, sequel, whole])
         trials.insert(-1, Trial(action=sequel.action, summary=sequel.summary))

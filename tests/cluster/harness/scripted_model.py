@@ -43,6 +43,7 @@ class ScriptedModel:
     def __init__(self, provider, *answers):
         self.provider, self.answers = provider, list(answers)
         self.requests, self.headers = [], []
+        self.listing = Raw(200, '{"data": [{"id": "stand-in"}]}')  # the answer to a request for its models
         self._closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -69,6 +70,10 @@ class ScriptedModel:
         self._closed.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def _list_models(self, path, headers):
+        key = headers["X-Api-Key"] if self.provider == "anthropic" else headers["Authorization"].removeprefix("Bearer ")
+        return Raw(404) if path != "/v1/models" else self.listing if key == API_KEY else Raw(401)
 
     def _answer(self, path, headers, request):
         if path.partition("?")[0] != {"openai": "/v1/chat/completions", "anthropic": "/v1/messages"}[self.provider]:
@@ -117,9 +122,14 @@ def _anthropic(text, calls):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._send(self.server.model._list_models(self.path, self.headers))
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = self.server.model._answer(self.path, self.headers, request)
+        self._send(self.server.model._answer(self.path, self.headers, request))
+
+    def _send(self, answer):
         body = answer.body.encode()
         with suppress(ConnectionError):
             self.send_response(answer.status)

@@ -1,5 +1,6 @@
 """A failed workload and its last good revision, built by hand. Nothing here talks to a cluster."""
 
+import asyncio
 import base64
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
@@ -8,8 +9,7 @@ from understudy.api.incident import FailedRun, IncidentStatus
 from understudy.api.policy import Rules
 from understudy.api.settings import Settings
 from understudy.diagnose.case import Case
-from understudy.diagnose.changes import by_suspicion
-from understudy.diagnose.remedy.rollback import rollbacks
+from understudy.diagnose.remedy.rollback import roll_back
 from understudy.diagnose.scrub import Scrubber
 from understudy.diagnose.workbench import Workbench
 from understudy.workloads import fields
@@ -59,7 +59,7 @@ def bench(
     login = Secret("1", "Opaque", {"password": base64.b64encode(PASSWORD.encode()).decode()})
     secrets = Secrets(True, more.pop("secrets", {"login": login}))
     ledger, rules = Ledger(last_good=GOOD_RUN if good else None), Rules.model_validate(rules or {})
-    case = Case(workload, rules, ledger, type, status, more.pop("log", error), secrets, Scrubber(secrets.values))
+    case = Case(workload, rules, ledger, type, status, secrets, Scrubber(secrets.values), more.pop("log", error))
     return Workbench(case, live, good, **more)
 
 
@@ -70,8 +70,8 @@ def world():
     return made
 
 
-def rolled_back(bench):
-    return rollbacks(bench, by_suspicion(world(), bench.case, bench.differences()))
+def rolled_back(bench, only=None):
+    return asyncio.run(roll_back(world(), bench, only))
 
 
 def applied(bench, candidate):

@@ -94,6 +94,17 @@ async def test_a_sync_and_a_commit_are_changes():
     assert (changes["Sync"].summary, changes["Commit"].commit) == ("Flux data/etl: synced", "4f2a9c1")
 
 
+async def test_a_renewed_or_deleted_secret_is_a_change():
+    live = revision(pod(envFrom=[{"secretRef": {"name": name}} for name in ("login", "gone")]))
+    case = bench(live, live, failure_class="Credential").case
+    ledger = Ledger(last_good=GOOD_RUN.model_copy(update={"secrets": {"login": "0", "gone": "0"}}))
+    changes = await what_changed(world(), replace(case, ledger=ledger))
+    assert [(each.summary, each.confidence) for each in changes] == [
+        ("Secret login: has a new version", "High"),
+        ("Secret gone: was deleted", "High"),
+    ]
+
+
 async def test_a_question_is_asked_once_but_a_failure_is_not_remembered():
     facts, answers = SharedFacts(seconds=60), [OSError(), 1, 2]
 

@@ -72,7 +72,7 @@ def test_two_far_apart_edits_in_a_megabyte_stay_two_small_hunks():
 
 def test_a_diff_that_is_cut_says_so():
     shown = diff(["data", "seed"], "a\nb\n" * 100_000, "b\nc\n" * 100_000)
-    assert len(shown) < LONGEST_DIFF + 100 and shown.endswith("more characters are not shown\n")
+    assert len(shown) < LONGEST_DIFF + 100 and shown.endswith("the rest is not shown\n")
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

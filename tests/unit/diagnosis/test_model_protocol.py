@@ -9,6 +9,7 @@ import pytest
 from tests.cluster.harness.scripted_model import API_KEY, HANG, PROVIDERS, Call, Raw, ScriptedModel, edit, propose
 from tests.unit.diagnosis.stage import bench, pod, revision, world
 from understudy.api.settings import ModelEndpoint
+from understudy.diagnose.allowance import Allowance
 from understudy.diagnose.model import consult as consulting
 from understudy.diagnose.model import dossier, health
 
@@ -19,12 +20,16 @@ BUSY = partial(Raw, headers={"Retry-After": "0"})
 
 
 @pytest.fixture(autouse=True)
-def no_notes(monkeypatch):
-    """Notes are all that would be read from a cluster here. tests/cluster/test_model.py covers them."""
+def no_cluster(monkeypatch):
+    """Notes and the namespace's limits are all that would be read from one. The cluster tests cover them."""
 
     async def none(*_):
         return []
 
+    async def unlimited(*_):
+        return Allowance()
+
+    monkeypatch.setattr(Allowance, "read", unlimited)
     monkeypatch.setattr(dossier, "accepted_notes", none)
     monkeypatch.setattr(health, "_last", health._LastContact())
 
@@ -83,9 +88,26 @@ async def test_a_rate_limit_that_passes_is_waited_out(provider):
 async def test_a_bad_model_ends_in_a_clear_problem_and_every_call_is_counted(provider, answer, calls, problem):
     with ScriptedModel(provider, answer) as model:
         result = await consult(model.endpoint(), calls=5)
+        finding = await health.check_model(ModelEndpoint(**model.endpoint()))
     assert (result.problem, result.candidates) == (problem, [])
     assert result.calls == len(model.requests) == calls
-    assert problem in health.check_model(ModelEndpoint(**model.endpoint())).detail
+    assert problem in finding.detail
+
+
+@pytest.mark.parametrize(
+    ("listing", "key", "result", "words"),
+    [
+        (200, f"{API_KEY}\n", "ok", "answers"),
+        (404, API_KEY, "ok", "lists no models (HTTP 404)"),
+        (503, API_KEY, "warn", "HTTP 503"),
+        (200, "expired", "error", "refuses the API key"),
+    ],
+)
+async def test_the_doctor_probes_the_model_and_spends_no_tokens(provider, listing, key, result, words):
+    with ScriptedModel(provider, propose()) as model:
+        model.listing.status = listing
+        finding = await health.check_model(ModelEndpoint(**model.endpoint(api_key=key)))
+    assert (finding.result, model.requests) == (result, []) and words in finding.detail
 
 
 @pytest.mark.parametrize(("for_a_call", "in_all"), [(0.3, 100), (100, 0.3)])
@@ -98,9 +120,9 @@ async def test_a_slow_model(provider, for_a_call, in_all):
 async def test_an_absent_model(provider):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        result = await consult(
-            {"provider": provider, "name": "x", "base_url": f"http://127.0.0.1:{unused.getsockname()[1]}"}
-        )
+        endpoint = {"provider": provider, "name": "x", "base_url": f"http://127.0.0.1:{unused.getsockname()[1]}"}
+        result, finding = await consult(endpoint), await health.check_model(ModelEndpoint(**endpoint))
+    assert (finding.result, finding.detail) == ("error", "The endpoint of x cannot be reached")
     assert (result.problem, result.calls) == ("the model could not be reached", 1)
 
 

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.unit.diagnosis.stage import PASSWORD, applied, bench, pod, revision, rolled_back, world
-from understudy.diagnose.changes import by_suspicion
 from understudy.diagnose.images import pinned_image
 from understudy.diagnose.remedy.rollback import one_more
 
@@ -39,8 +38,7 @@ def test_the_whole_revision_keeps_its_place(most):
 
 def test_a_rollback_that_leads_to_another_error_also_undoes_that_ones_cause_and_no_more():
     def sequel(partial, error):
-        case = configured(GOOD, EDITED, error=error)
-        return one_more(case, by_suspicion(world(), case.case, case.differences()), partial)
+        return one_more(world(), configured(GOOD, EDITED, error=error), partial)
 
     case = configured(GOOD, EDITED, error="unknown region")
     two = sequel(rolled_back(case).candidates[0], "cannot write json")
@@ -48,6 +46,15 @@ def test_a_rollback_that_leads_to_another_error_also_undoes_that_ones_cause_and_
     three = sequel(two, "no such user: bob")
     assert applied(case, three)[1] == {"settings": GOOD | {"BATCH": "200"}}
     assert sequel(three, "bad batch") is None  # that would be the whole revision, which has its place
+
+
+@pytest.mark.parametrize("error", ["bad value for KEY_1900", "unknown region new-1900"])
+def test_the_key_that_the_error_speaks_of_is_found_among_thousands(error):
+    good, live = ({f"KEY_{number}": f"{age}-{number}" for number in range(2000)} for age in ("old", "new"))
+    case = configured(good, live, error=error)
+    first, *_, whole = rolled_back(case).candidates
+    assert applied(case, first)[1] == {"settings": live | {"KEY_1900": "old-1900"}}
+    assert applied(case, whole)[1] == {"settings": good}
 
 
 def test_one_change_is_one_candidate():

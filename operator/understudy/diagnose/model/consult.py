@@ -45,7 +45,7 @@ async def consult(
     try:
         conversation = await asyncio.to_thread(_connect, endpoint, calls_left)
         async with asyncio.timeout(seconds_left):
-            bench = await Workbench.gather(world, case)
+            bench = await (await Workbench.gather(world, case)).with_allowance(world)
             dossier, tried = Dossier(world, bench), {candidate.digest for candidate, _ in feedback}
             opening = await dossier.opening(feedback)
             judgement = await conversation.hold(opening, dossier.tools, partial(judge, bench, tried=tried))

@@ -11,6 +11,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.wrapper import WrapperModel
 
 from understudy.api.settings import ModelEndpoint
+from understudy.diagnose.model.address import api_key, base_url
 from understudy.diagnose.model.dossier import INSTRUCTIONS
 from understudy.diagnose.model.guards import Judgement
 from understudy.diagnose.model.proposal import Proposal
@@ -111,9 +112,9 @@ _Connected = tuple[Model, Callable[[], Awaitable[None]]]
 
 
 def _client_options(endpoint: ModelEndpoint) -> dict[str, Any]:
-    # With no key the libraries would look for one in the environment. Their own retries would not be counted.
-    key = endpoint.api_key.get_secret_value().strip() if endpoint.api_key else ""
-    return {"api_key": key or "none", "max_retries": 0, "timeout": endpoint.timeout_seconds}
+    """With no retries: the library's own would not be counted."""
+    reach = {"base_url": base_url(endpoint), "api_key": api_key(endpoint)}
+    return {**reach, "max_retries": 0, "timeout": endpoint.timeout_seconds}
 
 
 def _openai(endpoint: ModelEndpoint) -> _Connected:
@@ -121,7 +122,7 @@ def _openai(endpoint: ModelEndpoint) -> _Connected:
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    client = AsyncOpenAI(base_url=endpoint.base_url, **_client_options(endpoint))
+    client = AsyncOpenAI(**_client_options(endpoint))
     return OpenAIChatModel(endpoint.name, provider=OpenAIProvider(openai_client=client)), client.close
 
 
@@ -130,8 +131,7 @@ def _anthropic(endpoint: ModelEndpoint) -> _Connected:
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    base_url = endpoint.base_url and endpoint.base_url.rstrip("/").removesuffix("/v1")  # this library adds it
-    client = AsyncAnthropic(base_url=base_url, **_client_options(endpoint))
+    client = AsyncAnthropic(**_client_options(endpoint))
     return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client)), client.close
 
 

@@ -11,9 +11,8 @@ from understudy.api.base import Json, shorten, timestamp
 from understudy.api.terms import Permission
 from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.changes import HOPS
-from understudy.diagnose.differences import differences
+from understudy.diagnose.differences import MOST_RANKED, differences
 from understudy.diagnose.diffs import as_lines, render_diff, scrub_value
-from understudy.diagnose.model.guards import fit_to_share
 from understudy.diagnose.model.proposal import ACTIONS
 from understudy.diagnose.model.script import Refusal, find_script
 from understudy.diagnose.notes import accepted_notes
@@ -57,7 +56,7 @@ class Dossier:
             "class": status.failure_class,
             "exit_code": status.run and status.run.exit_code,
             "error": self._shared(status.error or ""),
-            "log_excerpt": self._shared(status.excerpt or case.log[-2000:]),
+            "log_excerpt": self._shared(status.excerpt or ""),
             "changes": [
                 {"id": each.id, "of": each.workload, "what": self._shared(each.summary), "score": each.score}
                 for each in status.changes
@@ -79,7 +78,7 @@ class Dossier:
     async def log(self, containing: str = "") -> str:
         """The end of the failed run's log, or of its lines that contain some text."""
         # Masked first, or a search could test guesses at a masked value.
-        lines = (await asyncio.to_thread(fit_to_share, self._case, self._case.log)).split("\n")
+        lines = (await asyncio.to_thread(self._case.fit_to_share, self._case.log)).split("\n")
         return "\n".join(line for line in lines if containing in line)[-LONGEST_ANSWER:] or "nothing"
 
     async def events(self) -> str:
@@ -114,9 +113,8 @@ class Dossier:
         revision = await self._world.revisions.load(case.workload.namespace, name)
         if revision is None:
             return "There is no such revision."
-        edits = [
-            edit.reversed() for each in differences(case.workload, revision, self._bench.live) for edit in each.undo
-        ]
+        found = islice(differences(case.workload, revision, self._bench.live), MOST_RANKED)
+        edits = [edit.reversed() for each in found for edit in each.undo]
         return shorten(render_diff(edits, case.scrubber), LONGEST_ANSWER) or "It is the same."
 
     async def profiles(self) -> str:
@@ -159,7 +157,7 @@ class Dossier:
         return self._shared("\n".join(lines)) or "none"
 
     def _shared(self, text: str) -> str:
-        return shorten(fit_to_share(self._case, text), LONGEST_ANSWER)
+        return shorten(self._case.fit_to_share(text), LONGEST_ANSWER)
 
     def _manifest(self, value: Any, path: list[str]) -> str:
         return shorten("\n".join(as_lines(scrub_value(value, path, self._case.scrubber))), LONGEST_ANSWER)

@@ -12,9 +12,8 @@ from understudy.diagnose.model.proposal import ACTIONS, Fix, Proposal
 from understudy.diagnose.model.script import Refusal, find_script
 from understudy.diagnose.notes import LONGEST_NOTE
 from understudy.diagnose.profiler import Profiler
-from understudy.diagnose.remedy.resize import resizes
-from understudy.diagnose.remedy.rollback import undo_all, undoable
-from understudy.diagnose.scrub import mask_row_values
+from understudy.diagnose.remedy.resize import fixed_heap, resizes
+from understudy.diagnose.undoing import undo_all, undoable
 from understudy.diagnose.workbench import Workbench
 
 FOR_PEOPLE = (FailureClass.CREDENTIAL, FailureClass.PLATFORM)
@@ -33,7 +32,7 @@ class Judgement:
 def judge(bench: Workbench, proposal: Proposal, tried: Collection[str] = ()) -> Judgement:
     """`tried` holds the digests of candidates that have failed."""
     case = bench.case
-    note = proposal.note and shorten(fit_to_share(case, proposal.note).strip(), LONGEST_NOTE)
+    note = proposal.note and shorten(case.fit_to_share(proposal.note).strip(), LONGEST_NOTE)
     candidates: dict[str, Candidate] = {}
     refusals = []
     for fix in proposal.fixes[:_MOST_FIXES]:
@@ -52,14 +51,8 @@ def judge(bench: Workbench, proposal: Proposal, tried: Collection[str] = ()) -> 
     )
 
 
-def fit_to_share(case: Case, text: str) -> str:
-    """For text from a log, on its way to the model, and for the model's text, on its way back."""
-    text = case.scrubber.text(text)
-    return text if case.rules.share_values else mask_row_values(text)
-
-
 def _one_line(case: Case, text: str, limit: int) -> str:
-    return shorten(" ".join(fit_to_share(case, text).split()), limit)
+    return shorten(" ".join(case.fit_to_share(text).split()), limit)
 
 
 def _candidates(bench: Workbench, fix: Fix, opinion: FailureClass, tried: Collection[str]) -> list[Candidate]:
@@ -87,7 +80,8 @@ def _rerun(bench: Workbench, fix: Fix) -> list[Candidate]:
 
 
 def _resize(bench: Workbench, fix: Fix) -> list[Candidate]:
-    return [candidate for candidate in resizes(bench).candidates if candidate.action is OperationType.RESIZE]
+    found = [] if fixed_heap(bench) else resizes(bench).candidates
+    return [candidate for candidate in found if candidate.action is OperationType.RESIZE]
 
 
 def _rollback(bench: Workbench, fix: Fix) -> list[Candidate]:

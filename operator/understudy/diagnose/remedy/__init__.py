@@ -1,1 +1,1 @@
-"""One remedy per file: a function from a case to what it offers. ../remedies.py says when each is asked."""
+"""One remedy per file, each with a function `offer(world, case)`. ../remedies.py says when each is asked."""

@@ -11,11 +11,11 @@ _MOST_NAMED = 5
 _PULL_REASONS = ("ErrImagePull", "ImagePullBackOff")
 
 
-async def name_the_secret(world: World, case: Case) -> Remedies:
-    return Remedies([], "CredentialNeeded", credential_advice(case))
+async def offer(world: World, case: Case) -> Remedies:
+    return Remedies([], "CredentialNeeded", _advice(case))
 
 
-def credential_advice(case: Case) -> str:
+def _advice(case: Case) -> str:
     watched = case.secrets.readable and not case.workload.rollout
     then = " Understudy offers a re-run once it has a new version." if watched else ""
     pod_spec = case.workload.template.pod_spec

@@ -1,6 +1,6 @@
 """What a remedy answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.case import Case
@@ -8,10 +8,11 @@ from understudy.diagnose.case import Case
 
 @dataclass(frozen=True)
 class Remedies:
-    candidates: list[Candidate]  # smallest first
-    reason: str  # in one word, why a person is needed if there are no candidates or all of them fail
-    advice: str | None  # and what that person should do
+    candidates: list[Candidate] = field(default_factory=list)  # smallest first
+    reason: str = "NoRemedy"  # in one word, why a person is needed if there are no candidates or all of them fail
+    advice: str | None = None  # and what that person should do
     ask_model: bool = False
+    hunches: list[Candidate] = field(default_factory=list)  # fixes that displace a re-run unless a rehearsal says no
 
 
 def lead(case: Case) -> str:

@@ -1,7 +1,8 @@
 """More memory or more time, in growing steps and within a bound."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -9,12 +10,17 @@ from understudy.api.base import Json
 from understudy.api.durations import format_duration
 from understudy.api.quantities import parse_quantity
 from understudy.api.terms import OperationType, Permission
+from understudy.diagnose.allowance import Ceiling
 from understudy.diagnose.case import Case
+from understudy.diagnose.differences import Difference
+from understudy.diagnose.diffs import as_lines
+from understudy.diagnose.heap import flag_that_was_hit
 from understudy.diagnose.remedy.offer import Remedies, lead
+from understudy.diagnose.remedy.rollback import roll_back
 from understudy.diagnose.workbench import Workbench
 from understudy.workloads import fields
 from understudy.workloads.fields import Edit
-from understudy.workloads.template import main_container
+from understudy.workloads.template import containers, main_container
 from understudy.workloads.world import World
 
 MOST_GROWTH = 4
@@ -30,25 +36,49 @@ class _Bound:
     paths: list[list[str]]  # the limit, then what must keep up with it
     spell: Callable[[float], str | int]
     say: Callable[[float], str]
-    most: float | None = None
-    setting: str = ""  # where a policy sets `most`
+    ceilings: Sequence[Ceiling] = ()  # the namespace's and the pod's
+    most: float | None = None  # the policy's
+    setting: str = f"{MOST_GROWTH} times the last good one"  # what to call that
 
 
-async def resize(world: World, case: Case) -> Remedies:
-    return resizes(await Workbench.gather(world, case))
+async def offer(world: World, case: Case) -> Remedies:
+    bench = await Workbench.gather(world, case)
+    if flag := fixed_heap(bench):
+        lowered = await roll_back(world, bench, only=lambda difference: _edits_flag(difference, flag))
+        advice = f"It ran out of the memory that {flag} allows, which a higher container limit does not change."
+        return Remedies(lowered.candidates, "HeapLimit", f"{advice} Raise {flag}, and the limit with it.{lead(case)}")
+    return resizes(await bench.with_allowance(world))
+
+
+def fixed_heap(bench: Workbench) -> str | None:
+    """The flag that the run was held to, unless it was the kernel that ended it."""
+    status, live = bench.case.status, bench.live
+    if not status.run or status.run.reason in ("OOMKilled", "DeadlineExceeded", "Evicted"):
+        return None
+    own = [each for each in containers(live.template.pod_spec) if status.run.container in (each["name"], None)]
+    read = [content.get("data", {}) for content in live.config_maps.values()]
+    return flag_that_was_hit(status.excerpt or "", [*own, *read, status.excerpt or ""])
+
+
+def _edits_flag(difference: Difference, flag: str) -> bool:
+    def settings(value: object) -> list[str]:
+        return re.findall(rf"{re.escape(flag)}\W*(\w+)", " ".join(as_lines(value)))
+
+    return any(settings(edit.before) != settings(edit.after) for edit in difference.undo)
 
 
 def resizes(bench: Workbench) -> Remedies:
     case = bench.case
     live = case.workload.adapter.outline(bench.live.template)
-    bound = _hit(case, live)
+    bound = _hit(bench, live)
     if isinstance(bound, Remedies):
         return bound
     now = parse_quantity(fields.get(live, bound.paths[0]))
     earlier = bench.good and fields.get(case.workload.adapter.outline(bench.good.template), bound.paths[0])
     good = parse_quantity(earlier) if earlier else now
-    most = bound.most or MOST_GROWTH * good
-    lowered = [d for d in bench.differences() if good > now and any(edit.path == bound.paths[0] for edit in d.undo)]
+    most, set_by = min([Ceiling(bound.most or MOST_GROWTH * good, bound.setting), *bound.ceilings])
+    edited = bench.differences() if good > now else []
+    lowered = [difference for difference in edited if any(edit.path == bound.paths[0] for edit in difference.undo)]
     offers = []
     for size in _steps(now, good, most)[: case.rules.limits.max_candidates]:
         summary = f"raise {bound.name} from {bound.say(now)} to {bound.say(size)}"
@@ -59,7 +89,7 @@ def resizes(bench: Workbench) -> Remedies:
         offers = [bench.candidate(OperationType.ROLLBACK, summary, lowered[0].undo, [lowered[0].id])]
     if offers and not any(offers):
         return Remedies([], "ProfileContainer", f"No fix may touch the profile container: raise {bound.name} yourself.")
-    advice = f"Understudy raises {bound.name} to {bound.say(most)} at most{bound.setting}. Find out why it needs more."
+    advice = f"Understudy raises {bound.name} to {bound.say(most)} at most ({set_by}). Find out why it needs more."
     return Remedies(list(filter(None, offers)), "ResizeLimit", advice + lead(case))
 
 
@@ -69,7 +99,8 @@ def _steps(now: float, good: float, most: float) -> list[float]:
     return sorted({size for step in (start, 2 * start, 4 * start, most) if (size := min(step, most)) > now})
 
 
-def _hit(case: Case, live: Json) -> _Bound | Remedies:
+def _hit(bench: Workbench, live: Json) -> _Bound | Remedies:
+    case = bench.case
     run, adapter = case.status.run, case.workload.adapter
     pod_path = [*adapter.template_path, "spec"]
     if run and run.reason == "DeadlineExceeded":
@@ -80,11 +111,11 @@ def _hit(case: Case, live: Json) -> _Bound | Remedies:
         return _Bound("the deadline", [path for _, path in deadlines], int, _spell_seconds)
     if run and run.reason == "Evicted":
         return Remedies([], "StorageLimit", f"It wrote more than its ephemeral storage limit allows.{lead(case)}")
-    return _memory(case, live, pod_path)
+    return _memory(bench, live, pod_path)
 
 
-def _memory(case: Case, live: Json, pod_path: list[str]) -> _Bound | Remedies:
-    template = fields.get(live, pod_path[:-1])
+def _memory(bench: Workbench, live: Json, pod_path: list[str]) -> _Bound | Remedies:
+    case, template = bench.case, fields.get(live, pod_path[:-1])
     run, allowed = case.status.run, case.rules.limits.max_memory
     name = (run and run.container) or main_container(template["spec"], template["metadata"]["annotations"])["name"]
     holders = {
@@ -99,16 +130,15 @@ def _memory(case: Case, live: Json, pod_path: list[str]) -> _Bound | Remedies:
         )
         return Remedies([], "NoLimit", advice + lead(case))
     (words, path), *outer = limited
-    # A container's limit may not pass its pod's.
     ceilings = [
-        parse_quantity(each) for each in (allowed, *(fields.get(live, [*p, *_LIMIT]) for _, p in outer)) if each
+        *(Ceiling(parse_quantity(fields.get(live, [*pod, *_LIMIT])), "the pod's own limit") for _, pod in outer),
+        *bench.allowance.ceilings(template["spec"], fields.get(live, path)),
     ]
-    if outer and not allowed:
-        ceilings.append(MOST_GROWTH * parse_quantity(fields.get(live, [*path, *_LIMIT])))
     limit, request = [*path, *_LIMIT], [*path, *_REQUEST]
     guaranteed = parse_quantity(fields.get(live, request) or 0) == parse_quantity(fields.get(live, limit))
     paths = [limit, request] if guaranteed else [limit]  # so that the pod keeps its class of service
-    return _Bound(words, paths, _spell_bytes, _spell_bytes, min(ceilings, default=None), " (limits.maxMemory)")
+    most = parse_quantity(allowed) if allowed else None
+    return _Bound(words, paths, _spell_bytes, _spell_bytes, ceilings, most, "limits.maxMemory")
 
 
 def _wishes(case: Case, live: Json, bound: _Bound, size: float) -> list[Edit]:
