@@ -74,7 +74,7 @@ tools: $(VENV)
 
 test-tools: $(VENV)
 	@$(CLUSTER) test-tools
-	@if [ -f hack/test-tools.sh ]; then bash hack/test-tools.sh; fi
+	@bash hack/test-tools.sh
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=...")'

@@ -3,28 +3,27 @@
 import argparse
 import os
 import sys
+from functools import partial
 
-from hack.cluster import images, kind, native, programs, release
+from hack.cluster import kind, native, programs, release
 from hack.cluster.commands import SetupError, locked, say
-from hack.cluster.layout import BIN, DEFAULT, Layout
+from hack.cluster.layout import BIN, DEV, Layout
 
 
-def start(layout: Layout) -> None:
-    """Starts Kubernetes unless it runs. Only the default cluster has a node; a named one is etcd and an API server."""
-    programs.install_from_conda("clients", programs.CLIENTS)
+def start(layout: Layout, *, with_node: bool) -> None:
+    """Starts Kubernetes unless it runs."""
+    programs.install_clients()
     complete = layout.installed / "cluster"
     if complete.exists() and (kind.is_running(layout) or native.is_running(layout)):
         return
-    with_node = layout.name == DEFAULT
     if kind.is_possible():
         kind.start(layout)
         if with_node:
-            kind.load_basics()
+            kind.prepare_node(layout)
     elif native.is_possible():
         native.start(layout, with_node=with_node)
         if with_node:
-            images.load_basics()
-            native.wait_for_node()
+            native.prepare_node(layout)
     else:
         raise SetupError(
             "A cluster needs one of these:\n"
@@ -35,9 +34,9 @@ def start(layout: Layout) -> None:
     complete.touch()
 
 
-def up(layout: Layout) -> None:
-    start(layout)
-    if layout.name == DEFAULT:
+def up(layout: Layout, *, with_node: bool) -> None:
+    start(layout, with_node=with_node)
+    if layout == DEV:
         release.install()
     say(f'The cluster is up: export KUBECONFIG="{layout.kubeconfig}" PATH="{BIN}:{sys.prefix}/bin:$PATH"')
 
@@ -50,25 +49,25 @@ def down(layout: Layout) -> None:
     say("The cluster is gone")
 
 
-def tools(_: Layout) -> None:
-    programs.install_from_conda("clients", programs.CLIENTS)
-
-
-def test_tools(_: Layout) -> None:
-    programs.install_monitoring()
-
-
 def main() -> None:
-    verbs = {"up": up, "start": start, "down": down, "tools": tools, "test-tools": test_tools}
     parser = argparse.ArgumentParser(prog="python -m hack.cluster", description=__doc__)
-    parser.add_argument("verb", choices=verbs)
-    parser.add_argument("--name", default=DEFAULT, help="another name gives a separate control plane, with no node")
+    parser.add_argument("verb", choices=("up", "start", "down", "tools", "test-tools"))
+    parser.add_argument("--name", default=DEV.name, help="another name gives a separate etcd and API server")
+    parser.add_argument("--with-node", action="store_true", help="give that one controllers and a node too")
     arguments = parser.parse_args()
     layout = Layout(arguments.name)
+    with_node = arguments.with_node or layout == DEV
+    verbs = {
+        "up": partial(up, layout, with_node=with_node),
+        "start": partial(start, layout, with_node=with_node),
+        "down": partial(down, layout),
+        "tools": programs.install_clients,
+        "test-tools": programs.install_for_tests,
+    }
     os.environ["PATH"] += ":/usr/sbin:/sbin"
     try:
         with locked(layout.home / "setup.lock"):
-            verbs[arguments.verb](layout)
+            verbs[arguments.verb]()
     except SetupError as error:
         sys.exit(str(error))
 

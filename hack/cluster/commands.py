@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hack.cluster.layout import BIN, CHECKOUT, Layout
+from hack.cluster.layout import BIN, CHECKOUT, DEV, Layout
 
 
 class SetupError(Exception):
@@ -34,8 +34,8 @@ def succeeds(*command: str | Path) -> bool:
     return True
 
 
-def kubectl(*words: str | Path, stdin: str = "") -> str:
-    return run(BIN / "kubectl", "--kubeconfig", Layout().kubeconfig, *words, stdin=stdin)
+def kubectl(*words: str | Path, stdin: str = "", layout: Layout = DEV) -> str:
+    return run(BIN / "kubectl", "--kubeconfig", layout.kubeconfig, *words, stdin=stdin)
 
 
 def api_serves(layout: Layout, path: str) -> bool:

@@ -15,6 +15,7 @@ from hack.cluster.commands import run, say
 from hack.cluster.layout import CHECKOUT, HOME
 from hack.cluster.oci import Layer
 
+PAUSE = "localhost/pause:1"
 BUSYBOX = "localhost/busybox:1"
 PYTHON = "localhost/python:1"
 OPERATOR = "localhost/understudy:dev"
@@ -31,7 +32,7 @@ GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"
 
 def load_basics() -> None:
     pause = ["sh", "-c", "trap exit TERM INT; sleep 2147483647 & wait"]
-    oci.load("localhost/pause:1", [_busybox()], {"Env": ENVIRONMENT, "Cmd": pause, "User": "65535:65535"})
+    oci.load(PAUSE, [_busybox()], {"Env": ENVIRONMENT, "Cmd": pause, "User": "65535:65535"})
     load_busybox(BUSYBOX, {})
     oci.load(PYTHON, python_layers(), {"Env": ENVIRONMENT, "Cmd": ["python"]})
 

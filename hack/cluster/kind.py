@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hack.cluster import images, programs
 from hack.cluster.commands import api_serves, run, say, succeeds
-from hack.cluster.layout import BIN, CHECKOUT, HOME, Layout
+from hack.cluster.layout import BIN, CHECKOUT, DEV, HOME, Layout
 
 KIND = BIN / "kind"
 AUDIT = """
@@ -59,9 +59,12 @@ def stop(layout: Layout) -> None:
         file.unlink(missing_ok=True)
 
 
-def load_basics() -> None:
-    load_busybox(images.BUSYBOX, {})
-    load(images.PYTHON, f"FROM python:{images.PYTHON_VERSION}-slim")
+def prepare_node(layout: Layout) -> None:
+    if layout == DEV:
+        load_busybox(images.BUSYBOX, {})
+        load(images.PYTHON, f"FROM python:{images.PYTHON_VERSION}-slim")
+    else:
+        copy(images.BUSYBOX, layout, images.BUSYBOX)
 
 
 def load_busybox(name: str, files: dict[str, str]) -> None:
@@ -76,7 +79,13 @@ def load_operator() -> None:
 
 def load(name: str, dockerfile: str, context: Path = CHECKOUT) -> None:
     run("docker", "build", "--tag", name, "--file", "-", context, stdin=dockerfile)
-    run(KIND, "load", "docker-image", name, "--name", Layout().id)
+    run(KIND, "load", "docker-image", name, "--name", DEV.id)
+
+
+def copy(name: str, to: Layout, new_name: str) -> None:
+    """Gives another cluster an image that was built for the development cluster."""
+    run("docker", "tag", name, new_name)
+    run(KIND, "load", "docker-image", new_name, "--name", to.id)
 
 
 def _target(layout: Layout) -> list[str | Path]:

@@ -7,12 +7,11 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 HOME = CHECKOUT / ".cluster"
 BIN = HOME / "bin"
-DEFAULT = "dev"
 
 
 @dataclass(frozen=True)
 class Layout:
-    name: str = DEFAULT
+    name: str = "dev"
 
     @property
     def id(self) -> str:
@@ -21,7 +20,7 @@ class Layout:
 
     @property
     def home(self) -> Path:
-        return HOME if self.name == DEFAULT else HOME / "named" / self.name
+        return HOME if self == DEV else HOME / "named" / self.name
 
     @property
     def kubeconfig(self) -> Path:
@@ -48,3 +47,6 @@ class Layout:
     @property
     def containerd_socket(self) -> Path:
         return self.state / "containerd.sock"
+
+
+DEV = Layout()  # The cluster of `make cluster`.

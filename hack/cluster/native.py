@@ -17,9 +17,9 @@ from functools import partial
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from hack.cluster import programs
+from hack.cluster import images, oci, programs
 from hack.cluster.commands import api_serves, kubectl, run, say, wait_for
-from hack.cluster.layout import BIN, CHECKOUT, Layout
+from hack.cluster.layout import BIN, CHECKOUT, DEV, Layout
 
 LINKS = IPv4Address("10.213.0.0")  # A /16, cut into one /30 for each cluster on the machine.
 LINK_COUNT = 2**14
@@ -49,10 +49,15 @@ def start(layout: Layout, *, with_node: bool) -> None:
     wait_for(f"the cluster to start (see {layout.logs})", (layout.state / "started").exists)
 
 
-def wait_for_node() -> None:
+def prepare_node(layout: Layout) -> None:
+    if layout == DEV:
+        images.load_basics()
+    else:
+        for name in (images.PAUSE, images.BUSYBOX):
+            oci.copy(name, layout, name)
     for path in ("/api/v1/nodes/localhost", "/api/v1/namespaces/default/serviceaccounts/default"):
-        wait_for(f"{path} (see {Layout().logs})", partial(api_serves, Layout(), path))
-    kubectl("wait", "node/localhost", "--for=condition=Ready", "--timeout=120s")
+        wait_for(f"{path} (see {layout.logs})", partial(api_serves, layout, path))
+    kubectl("wait", "node/localhost", "--for=condition=Ready", "--timeout=120s", layout=layout)
 
 
 def stop(layout: Layout) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hack.cluster.commands import run
-from hack.cluster.layout import Layout
+from hack.cluster.layout import DEV, Layout
 
 MEDIA_TYPE = "application/vnd.oci.image."
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -71,8 +71,17 @@ def load(name: str, layers: Sequence[Layer], config: dict[str, Any]) -> None:
         ctr("images", "import", "--digests", "--base-name", name.rpartition(":")[0], os.fspath(archive))
 
 
-def ctr(*words: str) -> str:
-    return run("ctr", "--address", Layout().containerd_socket, "--namespace", "k8s.io", *words)
+def copy(name: str, to: Layout, new_name: str) -> None:
+    """From the development cluster's node to another's."""
+    with tempfile.NamedTemporaryFile() as archive:
+        ctr("images", "export", archive.name, name)
+        ctr("images", "import", archive.name, layout=to)
+    if new_name != name:
+        ctr("images", "tag", name, new_name, layout=to)
+
+
+def ctr(*words: str, layout: Layout = DEV) -> str:
+    return run("ctr", "--address", layout.containerd_socket, "--namespace", "k8s.io", *words)
 
 
 def _descriptor(kind: str, blob: Path) -> dict[str, Any]:

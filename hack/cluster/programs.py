@@ -68,8 +68,13 @@ def unpack_from_debian(*packages: str) -> Path:
     return root
 
 
-def install_monitoring() -> None:
-    """Prometheus, promtool and Alertmanager, which the tests of metrics and receivers run."""
+def install_clients() -> None:
+    install_from_conda("clients", CLIENTS)
+
+
+def install_for_tests() -> None:
+    """Prometheus, promtool and Alertmanager for the tests of metrics and receivers, and jq for the manual's."""
+    install_from_conda("jq", ["jq"])
     if shutil.which("apt-get"):
         root = unpack_from_debian("prometheus", "prometheus-alertmanager")
         _link_into_bin(root / "usr/bin")

@@ -12,7 +12,7 @@ from typing import Any
 
 from hack.cluster import images, kind
 from hack.cluster.commands import SetupError, kubectl, run, say, wait_for
-from hack.cluster.layout import BIN, CHECKOUT, Layout
+from hack.cluster.layout import BIN, CHECKOUT, DEV
 
 NAMESPACE = "understudy-system"
 CRDS = CHECKOUT / "crds"
@@ -38,7 +38,7 @@ def install() -> None:
 def _load_image(package: Path) -> None:
     say("Building the operator's image")
     run(sys.executable, "-B", "-c", "import understudy.runtime.process", env={"PYTHONPATH": str(package.parent)})
-    if kind.is_in_use(Layout()):
+    if kind.is_in_use(DEV):
         kind.load_operator()
     else:
         images.load_operator(package)
@@ -57,7 +57,7 @@ def _install_chart(*, restart: bool) -> None:
     with _changed("chart", CHART, VALUES) as changed:
         if changed or not was_running:
             say("Installing the chart")
-            target = ["--kubeconfig", str(Layout().kubeconfig), "--namespace", NAMESPACE, "--create-namespace"]
+            target = ["--kubeconfig", str(DEV.kubeconfig), "--namespace", NAMESPACE, "--create-namespace"]
             options = ["--values", str(VALUES), "--take-ownership", "--force-conflicts", "--history-max=2"]
             run(BIN / "helm", "upgrade", "--install", "understudy", CHART, *target, *options)
     if restart and was_running:
@@ -91,7 +91,7 @@ def _changed(name: str, *sources: Path) -> Iterator[bool]:
     for source in sources:
         for file in filter(Path.is_file, [source, *sorted(source.rglob("*"))]):
             digest.update(str(file.relative_to(source)).encode() + b"\0" + file.read_bytes())
-    stamp = Layout().installed / name
+    stamp = DEV.installed / name
     yield not stamp.exists() or stamp.read_text() != digest.hexdigest()
     stamp.parent.mkdir(exist_ok=True)
     stamp.write_text(digest.hexdigest())

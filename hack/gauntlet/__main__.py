@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import click
 
 from hack.cluster.commands import SetupError, say
-from hack.cluster.layout import Layout
+from hack.cluster.layout import DEV
 from hack.gauntlet import image, scorecard
 from hack.gauntlet.judging import Result, judge
 from hack.gauntlet.play import Play
@@ -19,7 +19,7 @@ from hack.gauntlet.stage import Stage
 from tests.cluster.harness import ApiError, Cluster, Namespace, container_of, postmortem
 from tests.cluster.harness.turns import turn
 
-STORIES = Layout().logs / "gauntlet"
+STORIES = DEV.logs / "gauntlet"
 
 
 @click.command()

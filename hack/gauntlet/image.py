@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from hack.cluster import images, kind, oci
-from hack.cluster.layout import CHECKOUT, Layout
+from hack.cluster.layout import CHECKOUT, DEV
 
 IMAGE = "localhost/gauntlet:1"
 _PINS = [CHECKOUT / "hack/test-tools.txt", Path(__file__).with_name("requirements.txt")]
@@ -22,7 +22,7 @@ def load(name: str = IMAGE, *, with_packages: bool = True) -> None:
     """Loading a name again moves its tag."""
     pins = "".join(path.read_text() for path in _PINS)
     with tempfile.TemporaryDirectory() as work:
-        if kind.is_in_use(Layout()):
+        if kind.is_in_use(DEV):
             Path(work, "pins.txt").write_text(pins)
             install = f"RUN pip install --constraint pins.txt {' '.join(_PACKAGES)}" if with_packages else ""
             kind.load(name, _DOCKERFILE + install, Path(work))

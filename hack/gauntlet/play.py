@@ -49,7 +49,7 @@ class Play:
             [(verb, argument)] = step.items()
             before = self._fields()
             steps.VERBS[verb](self._stage, argument)
-            if verb in steps.EDITS or verb == "tick":
+            if verb in steps.EDITS:
                 after = self._fields()
                 self._edited |= (paths := _differing(before, after))
                 self._intended |= {path: after.get(path) for path in paths}
@@ -63,10 +63,9 @@ class Play:
             ending = ending_of(main_incident(self._scenario, incidents))
             if (now := (ending, len(incidents))) != seen or not ending or self._is_busy(incidents):
                 seen, since = now, time.monotonic()
-            held = time.monotonic() - since
-            if held > (_AFTERMATH if is_as_expected(self._scenario, incidents) else _LAST_WORD) and (
-                incidents or self._scenario.expect.ending == "quiet"
-            ):
+            enough = _AFTERMATH if is_as_expected(self._scenario, incidents) else _LAST_WORD
+            awaits_incident = not incidents and self._scenario.expect.ending != "quiet"
+            if time.monotonic() - since > enough and not awaits_incident:
                 return
             time.sleep(1)
 

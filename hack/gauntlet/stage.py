@@ -9,9 +9,8 @@ from string import Template
 from hack.gauntlet.image import IMAGE
 from hack.gauntlet.postgres import Database, Server
 from hack.gauntlet.scenario import WORKLOADS, Json, Scenario, Workload
-from tests.cluster.harness import ApiError, Namespace, eventually
+from tests.cluster.harness import PYTHON, ApiError, Namespace, eventually
 from tests.cluster.harness.builders import holds, name_of
-from tests.cluster.harness.namespace import LEDGER
 
 _READY = {"readinessProbe": {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 2}}
 
@@ -23,7 +22,7 @@ class Stage:
         self.day = 0
         key = secrets.token_hex(12)
         self._serve("supplier")
-        ns.pod("supplier", (WORKLOADS / "supplier.py").read_text(), image="localhost/python:1")
+        ns.pod("supplier", (WORKLOADS / "supplier.py").read_text(), image=PYTHON)
 
         database = ns.name.replace("-", "_")
         self.production = Database(Server(ns, "warehouse") if scenario.own_warehouse else warehouse, database)
@@ -66,7 +65,7 @@ class Stage:
         self.next_day()
         if self.workload.kind == "Deployment":
             self.ns.rolled_out(self.object)
-            eventually(lambda: self._ledger()["lastGood"]["revision"], "the rollout to be recorded")
+            eventually(lambda: self.ns.ledger(self.object)["lastGood"]["revision"], "the rollout to be recorded")
         else:
             for cronjob in filter(None, (self.object, self.downstream)):
                 self.ns.known_good(cronjob)
@@ -77,10 +76,6 @@ class Stage:
             return self.production.count(destination)
         prices = self.ask(destination.rstrip("/"))["prices"]
         return len(prices), len({*map(tuple, prices)})
-
-    def _ledger(self) -> Json:
-        ledger = self.ns.get("controllerrevision", f"understudy-ledger-{self.object['metadata']['uid']}")
-        return json.loads(ledger["metadata"]["annotations"][LEDGER])
 
     def _supplier_answers(self) -> bool:
         try:

@@ -159,7 +159,7 @@ def run_downstream(stage: Stage, outcome: str) -> None:
     _ends(stage, stage.ns.start(stage.downstream), outcome)
 
 
-@verb
+@edit
 def tick(stage: Stage, outcome: str) -> None:
     """Moves the daily schedule to the next minute, and lets the CronJob controller start the run."""
     soon = datetime.now(UTC) + timedelta(seconds=65)

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from hack.cluster.layout import DEV
 from tests.cluster.harness import Cluster, Namespace, postmortem
 from tests.cluster.harness.fault_proxy import FaultProxy
 from tests.cluster.harness.operator import Operator
@@ -14,11 +15,10 @@ OPERATORS = pytest.StashKey[list]()
 
 @pytest.fixture(scope="session")
 def cluster():
-    if not Cluster.kubeconfig.exists():
+    if not DEV.kubeconfig.exists():
         pytest.fail("There is no cluster. Run `make cluster` first.", pytrace=False)
-    cluster = Cluster()
-    yield cluster
-    cluster.http.close()
+    with closing(Cluster()) as cluster:
+        yield cluster
 
 
 @pytest.fixture

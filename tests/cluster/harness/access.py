@@ -24,8 +24,7 @@ def attributes(right, namespace=None):
 
 
 def may(cluster, user, right, namespace=None):
-    spec = {"user": user, "groups": ["system:authenticated"], "resourceAttributes": attributes(right, namespace)}
-    return cluster.create({"kind": "SubjectAccessReview", "spec": spec})["status"]["allowed"]
+    return cluster.allows(user, attributes(right, namespace))
 
 
 def grant(ns, user, *rights):

@@ -1,6 +1,7 @@
 """A small synchronous client for any kind. Objects are plain dicts; a kind is named as kubectl would take it."""
 
 import contextlib
+import copy
 import json
 import os
 import subprocess
@@ -9,9 +10,9 @@ from pathlib import Path
 
 import httpx
 
-from hack.cluster import images, kind
+from hack.cluster import images, kind, oci
 from hack.cluster.connection import client_options
-from hack.cluster.layout import BIN, Layout
+from hack.cluster.layout import BIN, DEV
 from hack.cluster.release import NAMESPACE as OPERATOR_NAMESPACE
 
 DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
@@ -31,16 +32,25 @@ class NotFound(ApiError, LookupError):
 class Cluster:
     """The cluster as one user sees it. A method that takes `obj` also takes a reference from `ref`."""
 
-    kubeconfig = Layout().kubeconfig
+    def __init__(self, layout=DEV):
+        self.layout, self.kubeconfig = layout, layout.kubeconfig
+        self.http = httpx.Client(**client_options(self.kubeconfig))
+        self._user, self._groups, self._kinds = None, (), {}
+        self.discover()
 
-    def __init__(self, http=None, user=None, groups=(), kinds=None):
-        self.http = http or httpx.Client(**client_options(self.kubeconfig))
-        self._user, self._groups = user, groups
-        self._kinds = kinds or self._discover()
+    def close(self):
+        self.http.close()
 
     def as_user(self, name, groups=()):
         """The same cluster through impersonation: RBAC and admission see only this user."""
-        return Cluster(self.http, name, groups, self._kinds)
+        other = copy.copy(self)
+        other._user, other._groups = name, groups
+        return other
+
+    def allows(self, user, access):
+        """Whether RBAC gives the user this access, a review's `resourceAttributes`."""
+        spec = {"user": user, "groups": ["system:authenticated"], "resourceAttributes": access}
+        return self.create({"kind": "SubjectAccessReview", "spec": spec})["status"]["allowed"]
 
     @property
     def username(self):
@@ -117,13 +127,17 @@ class Cluster:
 
     def audit_events(self, containing=""):
         """The API server's audit events whose JSON contains some text, such as a namespace's name."""
-        with Layout().audit_log.open() as log:
+        with self.layout.audit_log.open() as log:
             return [json.loads(line) for line in log if containing in line and line.endswith("\n")]
 
     def load_image(self, name, files):
         """Loads busybox plus executable `files` ({path: text}) as `name`. Loading a name again moves its tag."""
-        (kind if kind.is_in_use(Layout()) else images).load_busybox(name, files)
+        (kind if kind.is_in_use(DEV) else images).load_busybox(name, files)
         return name
+
+    def copy_image(self, name, new_name):
+        """Gives a cluster of a test's own an image of the shared one's."""
+        (kind if kind.is_in_use(DEV) else oci).copy(name, self.layout, new_name)
 
     def kubectl(self, *words, stdin=None, check=True):
         return self.program("kubectl", *self._impersonation_flags(), *words, stdin=stdin, check=check)
@@ -150,6 +164,21 @@ class Cluster:
             raise (NotFound if response.status_code == 404 else ApiError)(response.status_code, message)
         return response
 
+    def discover(self):
+        """Learns the kinds that the API server has now."""
+        for root in ("/api", "/apis"):
+            for group in self.call("GET", root, headers={"Accept": DISCOVERY}).json()["items"]:
+                version = group["versions"][0]
+                for resource in version.get("resources", []):
+                    known = {
+                        "apiVersion": f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/"),
+                        "kind": resource["responseKind"]["kind"],
+                        "plural": resource["resource"],
+                        "namespaced": resource["scope"] == "Namespaced",
+                    }
+                    for name in (known["kind"].lower(), known["plural"], *resource.get("shortNames", [])):
+                        self._kinds.setdefault(name, known)
+
     def ref(self, kind, name, namespace=None):
         known = self._kinds[kind.lower()]
         metadata = {"name": name, "namespace": namespace}
@@ -167,19 +196,3 @@ class Cluster:
 
     def _impersonation_flags(self):
         return [f"--as={self._user}", *(f"--as-group={group}" for group in self._groups)] if self._user else []
-
-    def _discover(self):
-        kinds = {}
-        for root in ("/api", "/apis"):
-            for group in self.call("GET", root, headers={"Accept": DISCOVERY}).json()["items"]:
-                version = group["versions"][0]
-                for resource in version.get("resources", []):
-                    known = {
-                        "apiVersion": f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/"),
-                        "kind": resource["responseKind"]["kind"],
-                        "plural": resource["resource"],
-                        "namespaced": resource["scope"] == "Namespaced",
-                    }
-                    for name in (known["kind"].lower(), known["plural"], *resource.get("shortNames", [])):
-                        kinds.setdefault(name, known)
-        return kinds

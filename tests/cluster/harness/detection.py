@@ -5,11 +5,14 @@ import secrets
 from datetime import UTC, datetime, timedelta
 
 from tests.cluster.harness.builders import name_of
-from tests.cluster.harness.namespace import LEDGER
+from tests.cluster.harness.namespace import Namespace
 from tests.cluster.harness.waiting import eventually, stays
 
 DAILY = "@every 24h"
 MISSING = {"secretKeyRef": {"name": "absent", "key": "token"}}
+_FAILS_AT_ONCE = {"activeDeadlineSeconds": 1}
+
+ledger = Namespace.ledger
 
 
 def tick(ns, cronjob, minutes_ago=0):
@@ -21,15 +24,10 @@ def tick(ns, cronjob, minutes_ago=0):
     return ns.cluster.ref("job", f"{name_of(cronjob)}-{int(due.timestamp()) // 60}", ns.name)
 
 
-def ledger(ns, workload):
-    record = ns.get("controllerrevision", f"understudy-ledger-{workload['metadata']['uid']}")
-    return json.loads(record["metadata"]["annotations"][LEDGER])
-
-
 def accounted(ns, workload, job):
     """Waits until the operator has judged this successful run."""
     uid = ns.succeeds(job)["metadata"]["uid"]
-    eventually(lambda: uid in ledger(ns, workload)["accounted"]["ids"], f"{name_of(job)} to be looked at")
+    eventually(lambda: uid in ns.ledger(workload)["accounted"]["ids"], f"{name_of(job)} to be looked at")
 
 
 def profile(records=1000, **columns):
@@ -43,6 +41,3 @@ def nothing_opens(ns, *workloads):
     marker = ns.job(f"marker-{secrets.token_hex(2)}", pod={"nodeSelector": {"no": "node"}}, spec=_FAILS_AT_ONCE)
     ns.incident(marker)
     stays(lambda: not [incident for workload in workloads for incident in ns.incidents(workload)])
-
-
-_FAILS_AT_ONCE = {"activeDeadlineSeconds": 1}

@@ -12,6 +12,7 @@ from tests.cluster.harness.landing import BAD, GOOD, config, real_runs, records,
 EVERY_POINT = os.environ.get("CRASH_POINTS") == "all"
 REHEARSED = {"mode": "Autopilot", "actions": {"Rollback": "Auto"}, "idempotent": True, "rehearsal": {}}
 UNREHEARSED = {"rehearsal": None, "verify": {"mode": "Real"}}
+_AT_REST = ("Recovered", "Failed", "Abandoned", "NeedsHuman", "AwaitingApproval")
 
 
 def prepare(ns, real_run="true", **policy):
@@ -78,7 +79,7 @@ def recovery(ns, begin):
     cronjob = prepare(ns, "sleep 15" if EVERY_POINT else "true")  # or it ends before the writes that follow its start
     begin()
     ns.start(cronjob)
-    yield lambda: phase_of_recovery(ns) in ("Recovered", "Failed", "Abandoned", "NeedsHuman", "AwaitingApproval")
+    yield lambda: phase_of_recovery(ns) in _AT_REST
     assert phase_of_recovery(ns) == "Recovered"
     yield lambda: is_tidy(ns)
     assert_recovered(ns, ["Opened", "Reproduced", "Rehearsed", "Executed", "Recovered", "Resolved"])
@@ -104,7 +105,7 @@ def revert(ns, begin):
     cronjob = prepare(ns, "echo 'error: the warehouse refuses it'; exit 3", **UNREHEARSED)
     begin()
     ns.start(cronjob)
-    yield lambda: phase_of_recovery(ns) in ("Recovered", "Failed", "Abandoned", "NeedsHuman", "AwaitingApproval")
+    yield lambda: phase_of_recovery(ns) in _AT_REST
     assert phase_of_recovery(ns) == "Failed"
     yield lambda: is_tidy(ns) and condition(ns.incidents()[0], "Ready")["reason"] in ("Cooldown", "Failed")
     [incident], [operation], [_] = ns.incidents(), ns.operations(), real_runs(ns)

@@ -15,10 +15,8 @@ LEDGER = "understudy.dev/ledger"
 
 class Namespace:
     def __init__(self, cluster, prefix, labels=None):
-        self.cluster = cluster
-        self.name = f"{re.sub('[^a-z0-9]+', '-', prefix.lower())[:30].strip('-')}-{secrets.token_hex(3)}"
-        self._numbers = itertools.count(1)
-        self.object = cluster.create({"kind": "Namespace", "metadata": {"name": self.name, "labels": labels}})
+        stem = re.sub("[^a-z0-9]+", "-", prefix.lower())[:30].strip("-")
+        self._create(cluster, f"{stem}-{secrets.token_hex(3)}", labels)
         eventually(lambda: self.find("serviceaccount", "default"))  # No pod is admitted before it exists.
 
     # Any kind
@@ -50,6 +48,11 @@ class Namespace:
 
     def events(self, obj):
         return self.cluster.list("event", self.name, fields=f"involvedObject.uid={obj['metadata']['uid']}")
+
+    def ledger(self, workload):
+        """What the operator remembers of a workload."""
+        record = self.get("controllerrevision", f"understudy-ledger-{workload['metadata']['uid']}")
+        return json.loads(record["metadata"]["annotations"][LEDGER])
 
     def kubectl(self, *words, **options):
         return self.cluster.kubectl("--namespace", self.name, *words, **options)
@@ -137,10 +140,9 @@ class Namespace:
     def known_good(self, workload):
         """Like `succeeds`, then waits until the operator has recorded that run's revision. It needs a policy."""
         job = self.succeeds(workload)
-        ledger = f"understudy-ledger-{workload['metadata']['uid']}"
 
         def recorded():
-            good = json.loads(self.get("controllerrevision", ledger)["metadata"]["annotations"][LEDGER])["lastGood"]
+            good = self.ledger(workload)["lastGood"]
             return good["revision"] and good["finishedAt"] >= job["metadata"]["creationTimestamp"]
 
         eventually(recorded, f"{name_of(job)} to become the last known good run")
@@ -242,6 +244,10 @@ class Namespace:
 
         return eventually(newest, f"an operation in {self.name}", timeout)
 
+    def _create(self, cluster, name, labels=None):
+        self.cluster, self.name, self._numbers = cluster, name, itertools.count(1)
+        self.object = cluster.create({"kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+
     def _workload(self, name, script, *, labels=None, annotations=None, config=None, env_from=(), **options):
         if config is not None:
             env_from = [self.configmap(f"{name}-config", config), *env_from]
@@ -260,8 +266,7 @@ class Namespace:
         resource, _, subresource = rule["resources"][0].partition("/")
         access = {"namespace": self.name, "group": rule["apiGroups"][0], "verb": rule["verbs"][0]}
         access |= {"resource": resource, "subresource": subresource, "name": rule.get("resourceNames", [""])[0]}
-        review = {"kind": "SubjectAccessReview", "spec": {"user": user, "resourceAttributes": access}}
-        eventually(lambda: self.cluster.create(review)["status"]["allowed"], f"{user} to have the role {role}")
+        eventually(lambda: self.cluster.allows(user, access), f"{user} to have the role {role}")
 
 
 def _is_observed(obj):

@@ -11,6 +11,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from hack.cluster.release import NAMESPACE
+from tests.cluster.harness.access import OPERATOR
 from tests.cluster.harness.client import NotFound
 from tests.cluster.harness.process import LocalServer
 
@@ -82,7 +83,7 @@ class Operator(LocalServer):
         for record in ("admission", "doctor"):
             self.cluster.delete(self.cluster.ref("configmap", f"{self.settings['lease_name']}-{record}", NAMESPACE))
         # Admission leaves an operation's finalizer to the operator's own identity.
-        itself = self.cluster.as_user(f"system:serviceaccount:{NAMESPACE}:understudy")
+        itself = self.cluster.as_user(OPERATOR)
         for kind, user in {"reversibleoperation": itself, "job": self.cluster}.items():
             for held in (each for namespace in self.namespaces for each in namespace.list(kind)):
                 if held["metadata"].get("finalizers"):

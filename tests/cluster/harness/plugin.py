@@ -3,9 +3,9 @@
 import json
 import os
 import pty
-import subprocess
 from contextlib import contextmanager, suppress
 
+from tests.cluster.harness import tether
 from tests.cluster.harness.waiting import eventually
 
 
@@ -33,7 +33,7 @@ class Plugin:
         os.set_blocking(ours, False)
         env = {**self._cluster.environment(), "TERM": "xterm", "COLUMNS": "120", "LINES": "50", "NO_COLOR": ""} | env
         command = ["kubectl", "understudy", *words, *self._flags]
-        with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=env) as process:
+        with tether.spawn(command, stdin=theirs, stdout=theirs, stderr=theirs, env=env) as process:
             try:
                 yield Terminal(process, ours)
             finally:

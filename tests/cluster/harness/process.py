@@ -5,6 +5,7 @@ import subprocess
 
 import httpx
 
+from tests.cluster.harness import tether
 from tests.cluster.harness.waiting import eventually
 
 
@@ -55,7 +56,7 @@ class LocalServer:
     def start(self, wait=True):
         assert not self.is_running, "it is already running"
         with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
+            self.process = tether.spawn(
                 self.command(), env=self.environment(), cwd=self.folder, stdout=log, stderr=subprocess.STDOUT
             )
         if wait:
