@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from hack.cluster.commands import SetupError, run, say, wait_for
-from hack.cluster.layout import BIN, Layout
-from hack.demo import narrator, stage
+from hack.cluster.layout import BIN, DEV
+from hack.demo import stage
 from hack.demo.narrator import Follower, chapter, show, tell
 from hack.demo.stage import NAMESPACE, PRODUCTION, SCRATCH, Json
 
@@ -40,11 +40,8 @@ def the_rehearsal(follower: Follower) -> Json:
     chapter("4. The evidence. Production has not been touched")
     show("get", "incidents")
     tell("")
-    try:
-        card = [UNDERSTUDY, "show", incident["metadata"]["name"], "--namespace", NAMESPACE]
-        tell(run(*card, env={"KUBECONFIG": str(Layout().kubeconfig)}))
-    except SetupError:
-        narrator.evidence_card(incident["status"]["evidence"])
+    card = [UNDERSTUDY, "show", incident["metadata"]["name"], "--namespace", NAMESPACE]
+    tell(run(*card, env={"KUBECONFIG": str(DEV.kubeconfig), "PATH": str(BIN)}))
     return incident
 
 
@@ -80,7 +77,7 @@ def the_real_run(follower: Follower) -> None:
 
 def farewell() -> None:
     chapter("The cluster is still up")
-    tell(f'export KUBECONFIG="{Layout().kubeconfig}" PATH="{BIN}:{UNDERSTUDY.parent}:$PATH"')
+    tell(f'export KUBECONFIG="{DEV.kubeconfig}" PATH="{BIN}:{UNDERSTUDY.parent}:$PATH"')
     tell(f"kubectl -n {NAMESPACE} get understudy     # the policy, the incident and the operation")
     tell(f"kubectl -n {NAMESPACE} describe incidents")
     tell("make cluster-down                  # removes it")

@@ -50,15 +50,3 @@ class Follower:
         if phase in DEAD_ENDS:
             raise SetupError(f"The recovery ended as {phase}, not {wanted}. {status.get('next', '')}")
         return bool(phase == wanted)
-
-
-def evidence_card(evidence: Json) -> None:
-    tell(f"Verdict     {evidence['verdict']}: {evidence['summary']}", "bold")
-    for label, trial in [("Control", evidence["control"]), *(("Candidate", each) for each in evidence["candidates"])]:
-        tell(f"{label:<11} {trial['result']:<8} {trial['summary']}")
-    for key in ("records", "columns"):
-        tell(f"{key.title():<11} {evidence[key]['before']} in the last good run, {evidence[key]['after']} with the fix")
-    for check in evidence["checks"]:
-        tell(f"Check       {check['result']:<8} {check['name']}: {check['detail']}")
-    for line in evidence["diff"].splitlines():
-        tell(line, {"+": "green", "-": "red"}.get(line[:1], "dim"))

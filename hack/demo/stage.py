@@ -9,7 +9,7 @@ from typing import Any
 
 from hack.cluster import commands, images, kind, oci
 from hack.cluster.commands import wait_for
-from hack.cluster.layout import Layout
+from hack.cluster.layout import DEV
 
 Json = dict[str, Any]
 
@@ -31,7 +31,7 @@ def get(*words: str) -> Json:
 
 
 def load_images() -> None:
-    if kind.is_in_use(Layout()):
+    if kind.is_in_use(DEV):
         kind.load(POSTGRES, "FROM postgres:17")
         kind.load(EXTRACT, f"FROM python:{images.PYTHON_VERSION}-slim\nRUN pip install '{DRIVER}'")
     else:
