@@ -18,6 +18,7 @@ TIMEOUT = 360  # Seconds, for a test with no mark of its own.
 def pytest_configure(config):
     config.addinivalue_line("markers", "cluster: needs `make cluster`; set on everything under tests/cluster")
     config.addinivalue_line("markers", "exclusive: disturbs the shared operator or admission policies, so runs alone")
+    config.addinivalue_line("markers", "long: takes minutes, so starts first")
     os.environ["PATH"] = os.pathsep.join([str(BIN), str(Path(sys.executable).parent), os.environ["PATH"]])
     # A test must never find the developer's own cluster. Those that want ours ask the `cluster` fixture.
     os.environ["KUBECONFIG"] = os.devnull
@@ -30,7 +31,7 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("cluster")
         if not item.get_closest_marker("timeout") and config.getoption("timeout") is None:
             item.add_marker(pytest.mark.timeout(TIMEOUT))
-    items.sort(key=_is_exclusive)
+    items.sort(key=lambda item: (_is_exclusive(item), not item.get_closest_marker("long")))
     if hasattr(config, "workerinput"):
         turns.roster(config.workerinput).write_text("\n".join(item.nodeid for item in items if _is_exclusive(item)))
 
