@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal, get_args
 
 from prometheus_client import Counter
@@ -51,10 +50,21 @@ def seconds_to_wait(retry_after: str, now: datetime) -> float:
     return 0
 
 
+def _new_client() -> "httpx.AsyncClient":
+    import httpx
+
+    for library in ("httpx", "httpcore"):  # they log each request's address
+        logging.getLogger(library).setLevel(logging.WARNING)
+    headers = {"User-Agent": "understudy", "Content-Type": "application/json", "Accept-Encoding": "identity"}
+    return httpx.AsyncClient(headers=headers, timeout=None, follow_redirects=False)
+
+
 class Endpoint:
     def __init__(self, name: str, receiver: Receiver) -> None:
         self.name = name
         self.url = receiver.url.get_secret_value().strip()  # a Secret made from a file ends in a newline
+        self._http: httpx.AsyncClient | None = None  # its own, so that a slow receiver holds up no other
+        self._opening = asyncio.Lock()
         for result in get_args(Result):
             ATTEMPTS.labels(name, result)
 
@@ -66,31 +76,22 @@ class Endpoint:
         level = logging.WARNING if in_a_row == 1 else logging.DEBUG
         log.log(level, "Receiver %s failed, and will be tried again: %s", self.name, failure)
 
-    @cached_property
-    def _http(self) -> "httpx.AsyncClient":
-        """A pool of its own, so that a slow receiver holds no connection that another needs."""
-        import httpx
-
-        for library in ("httpx", "httpcore"):  # they log each request's address
-            logging.getLogger(library).setLevel(logging.WARNING)
-        headers = {"User-Agent": "understudy", "Content-Type": "application/json", "Accept-Encoding": "identity"}
-        return httpx.AsyncClient(headers=headers, timeout=None, follow_redirects=False)
-
     async def close(self) -> None:
-        if "_http" in vars(self):
-            await vars(self).pop("_http").aclose()
+        if self._http:
+            await self._http.aclose()
+            self._http = None
 
     async def call(
         self, url: str, body: bytes | None, headers: Mapping[str, str] | None = None, most: int = _USUAL_ANSWER
     ) -> bytes:
         """POST the body, or GET if there is none. Returns the answer, cut off soon after `most` bytes."""
+        http, answer = await self._open(), bytearray()
         import httpx
 
-        answer = bytearray()
         try:
             async with (
                 asyncio.timeout(TIMEOUT),
-                self._http.stream("GET" if body is None else "POST", url, content=body, headers=headers) as response,
+                http.stream("GET" if body is None else "POST", url, content=body, headers=headers) as response,
             ):
                 async for chunk in response.aiter_raw():
                     answer += chunk
@@ -107,3 +108,12 @@ class Endpoint:
                 retry_after=seconds_to_wait(response.headers.get("Retry-After", ""), datetime.now(UTC)),
             )
         return bytes(answer)
+
+    async def _open(self) -> "httpx.AsyncClient":
+        """In a thread: loading httpx and the trusted certificates would hold the event loop for a tenth of a second."""
+        async with self._opening:
+            try:
+                self._http = self._http or await asyncio.to_thread(_new_client)
+            except Exception as error:
+                raise Undelivered(f"the proxy or certificate settings are unusable ({type(error).__name__})") from None
+            return self._http
