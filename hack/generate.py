@@ -18,6 +18,7 @@ from understudy.api.operation import ReversibleOperation
 from understudy.api.policy import RecoveryPolicy
 from understudy.api.settings import ReceiverType
 from understudy.api.window import MaintenanceWindow
+from understudy.workloads.kinds import ADAPTERS
 
 ROOT = Path(__file__).resolve().parent.parent
 RESOURCES = [RecoveryPolicy, Incident, ReversibleOperation, MaintenanceWindow]
@@ -138,6 +139,14 @@ def values_schema():
     return re.sub(r'(?<="receiverType": )\{.*\}', types, (ROOT / VALUES_SCHEMA).read_text())
 
 
+def watched_workloads():
+    """By API group, for the chart's RBAC."""
+    plurals = {}
+    for adapter in ADAPTERS.values():
+        plurals.setdefault(adapter.resource.group, []).append(adapter.resource.plural)
+    return f"# {NOTICE}\n" + yaml.safe_dump(plurals, default_flow_style=None)
+
+
 def install_manifest():
     helm = [ROOT / ".cluster/bin/helm", "template", "understudy", ROOT / "charts/understudy"]
     options = ["--namespace", "understudy-system", "--no-hooks", "--set", "createNamespace=true"]
@@ -151,6 +160,7 @@ def generated():
         yield f"crds/{resource.PLURAL}.yaml", text
         yield f"charts/understudy/files/crds/{resource.PLURAL}.yaml", text
         yield f"docs/reference/{resource.KIND.lower()}.md", reference(resource)
+    yield "charts/understudy/files/workloads.yaml", watched_workloads()
     yield VALUES_SCHEMA, values_schema()
     yield "manifests/install.yaml", install_manifest()
 

@@ -2992,11 +2992,11 @@ metadata:
     app.kubernetes.io/name: understudy
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - apiGroups: [batch]
-    resources: [cronjobs, jobs]
-    verbs: [get, list, watch]
-  - apiGroups: [apps]
+  - apiGroups: ["apps"]
     resources: [deployments, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: ["batch"]
+    resources: [cronjobs, jobs]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [pods, configmaps, services, events]

@@ -40,7 +40,13 @@ incidents = _completer(INCIDENTS, _NAMES)
 operations = _completer(OPERATIONS, _NAMES)
 incidents_and_operations = _completer(f"{INCIDENTS},{OPERATIONS}", _NAMES)
 awaiting_approval = _completer(OPERATIONS, _PENDING)
-workloads = _completer("cronjobs.batch,jobs.batch,deployments.apps,statefulsets.apps", _WITH_KINDS)
+
+
+def workloads(context: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
+    from understudy.workloads.kinds import ADAPTERS
+
+    resources = ",".join(f"{each.resource.plural}.{each.resource.group}" for each in ADAPTERS.values())
+    return _completer(resources, _WITH_KINDS)(context, parameter, incomplete)
 
 
 @click.command()

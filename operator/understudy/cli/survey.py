@@ -16,7 +16,7 @@ from understudy.kube.resources import Key, Resource
 from understudy.kube.store import read_stored
 from understudy.workloads.catalog import Catalog
 from understudy.workloads.dependencies import EXTERNAL, parse_dependencies
-from understudy.workloads.kinds import ADAPTERS, known_kind
+from understudy.workloads.kinds import ADAPTERS, KINDS_IN_WORDS, known_kind
 from understudy.workloads.ledger import Ledger
 from understudy.workloads.workload import Workload
 
@@ -42,7 +42,7 @@ def subject(incident: IncidentRecord) -> Key:
 def find_workload(kubectl: Kubectl, typed: str) -> Workload:
     spelling, name = lookup.split(typed)
     if spelling and not known_kind(spelling):
-        raise Failure(f"{spelling!r} is not a cronjob, job, deployment or statefulset", code=Exit.USAGE)
+        raise Failure(f"{spelling!r} is not a {KINDS_IN_WORDS}", code=Exit.USAGE)
     refusals: list[Forbidden] = []
 
     def read(kind: str) -> Json | None:

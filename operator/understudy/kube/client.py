@@ -182,8 +182,7 @@ class Client:
         return str(review["status"]["userInfo"]["username"])
 
     async def may(self, verb: str, resource: Resource, namespace: str) -> bool:
-        group = resource.api_version.rpartition("/")[0]
-        attributes = {"verb": verb, "group": group, "resource": resource.plural, "namespace": namespace}
+        attributes = {"verb": verb, "group": resource.group, "resource": resource.plural, "namespace": namespace}
         review = await self.create(ACCESS_REVIEWS, ACCESS_REVIEWS.manifest({}, spec={"resourceAttributes": attributes}))
         return bool(review["status"]["allowed"])
 

@@ -12,6 +12,10 @@ class Resource(NamedTuple):
     kind: str
     plural: str
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
     def path(self, namespace: str | None = None, name: str | None = None, subresource: str | None = None) -> str:
         parts = ["namespaces", namespace] if namespace else []
         parts += filter(None, (self.plural, name, subresource))

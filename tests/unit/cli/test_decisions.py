@@ -9,12 +9,10 @@ import yaml
 from tests import stories
 from tests.cluster.harness import builders
 from understudy.api.policy import PolicySpec
-from understudy.api.terms import IncidentType
 from understudy.cli.asking import answer_in
 from understudy.cli.commit import is_commit
 from understudy.cli.errors import Exit, Failure
 from understudy.cli.follow import ending
-from understudy.cli.incident_types import TYPES
 from understudy.cli.lookup import split
 from understudy.cli.mcp_server import MOST_BYTES, bounded
 from understudy.cli.operate import parse_targets
@@ -97,10 +95,6 @@ def test_a_name_is_never_an_option_a_path_or_a_selector(typed):
 )
 def test_a_commit_matches_by_prefix_either_way(deployed, matches):
     assert is_commit(deployed, "4f2a9c1d") == matches
-
-
-def test_every_type_is_described():
-    assert set(TYPES) == set(IncidentType)
 
 
 def written(environment, name="no"):

@@ -6,12 +6,11 @@
 # The ServiceAccount, wherever it watches: it reads workloads, and writes only what is its own.
 {{ include "understudy.clusterRole" (list . "understudy-operator") }}
 rules:
-  - apiGroups: [batch]
-    resources: [cronjobs, jobs]
+  {{- range $group, $plurals := .Files.Get "files/workloads.yaml" | fromYaml }}
+  - apiGroups: [{{ quote $group }}]
+    resources: [{{ join ", " $plurals }}]
     verbs: [get, list, watch]
-  - apiGroups: [apps]
-    resources: [deployments, statefulsets]
-    verbs: [get, list, watch]
+  {{- end }}
   - apiGroups: [""]
     resources: [pods, configmaps, services, events]
     verbs: [get, list, watch]
