@@ -2,7 +2,6 @@
 
 import pytest
 
-from hack.cluster.release import NAMESPACE
 from tests.cluster.harness import container_of
 from tests.cluster.test_diagnosis import AUTOPILOT, confirmed
 
@@ -60,8 +59,6 @@ def test_an_innocent_edit_before_an_outage_stays(ns, edit, is_down, step):
     ],
 )
 def test_memory_is_raised_no_higher_than_the_namespace_allows(ns, kind, spec):
-    reader = [{"kind": "ServiceAccount", "name": "understudy", "namespace": NAMESPACE}]
-    ns.create("RoleBinding", "limit-ranges", subjects=reader, roleRef={"kind": "ClusterRole", "name": "view"})
     ns.policy(**AUTOPILOT)
     ns.wait(ns.create(kind, "most", spec=spec), lambda made: kind == "LimitRange" or made["status"]["hard"])
     limit = {"MIB": {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}}

@@ -18,7 +18,7 @@ rules:
     resources: [pods/log]
     verbs: [get]
   - apiGroups: [""]
-    resources: [resourcequotas, persistentvolumeclaims, serviceaccounts]
+    resources: [resourcequotas, limitranges, persistentvolumeclaims, serviceaccounts]
     verbs: [get, list]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
