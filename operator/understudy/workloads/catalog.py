@@ -32,6 +32,7 @@ def _tags(workload: Workload) -> Iterator[Hashable]:
     yield from (("depends-on", key) for key in parse_dependencies(workload.depends_on, here).keys)
     yield from (("calls", *service) for host in template.hosts if (service := service_named(host, here)))
     yield from (("claim", here, claim) for claim in template.claims)
+    yield from (("writes", here, claim) for claim, only_read in template.claims.items() if not only_read)
     yield from (("config", here, name) for name in template.config_maps)
     if workload.rollout:
         yield from (("pod-label", here, *label) for label in workload.rollout.pod_labels.items())
@@ -60,6 +61,9 @@ class Catalog:
 
     def using_claim(self, namespace: str, name: str) -> list[Workload]:
         return self._find("claim", namespace, name)
+
+    def writing_to(self, namespace: str, claim: str) -> list[Workload]:
+        return self._find("writes", namespace, claim)
 
     def calling(self, service: Service) -> list[Workload]:
         return self._find("calls", service.namespace, service.name)

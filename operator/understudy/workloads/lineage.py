@@ -42,8 +42,7 @@ class Lineage:
             if (named := service_named(host, key.namespace)) and (service := self._catalog.services.get(*named)):
                 yield from (server.key for server in self._catalog.behind(service))
         for claim in workload.template.claims:
-            users = self._catalog.using_claim(key.namespace, claim)
-            yield from (user.key for user in users if not user.template.claims[claim])
+            yield from (writer.key for writer in self._catalog.writing_to(key.namespace, claim))
 
     def _children(self, key: Key, inferred: bool) -> Iterator[Key]:
         yield from (child.key for child in self._catalog.declaring(key))

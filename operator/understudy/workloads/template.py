@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 from weakref import WeakValueDictionary
@@ -18,6 +18,7 @@ _HOST = re.compile(
     rb"(?://(?:[^/@\s\"]{1,200}@)?|(?:-h|host)(?:=| |\",\")|(?:HOST|HOSTNAME|SERVER|ADDR|ADDRESS)\",\"value\":\")"
     rb"([a-z][a-z0-9.-]{0,252})|\"([a-z][a-z0-9.-]{0,252}):\d{2,5}\""
 )
+_NO_CLAIMS: Mapping[str, bool] = {}  # one for all
 
 
 class Reference(NamedTuple):
@@ -76,11 +77,11 @@ class Template:
     def secrets(self) -> tuple[str, ...]:
         return self._names("Secret") if b"ecret" in self._encoded else ()
 
-    @property
-    def claims(self) -> dict[str, bool]:
+    @cached_property
+    def claims(self) -> Mapping[str, bool]:
         """Each volume claim, and whether it is only read."""
         if b'"persistentVolumeClaim"' not in self._encoded:
-            return {}
+            return _NO_CLAIMS
         spec = self.pod_spec
         written = {m["name"] for c in containers(spec) for m in c.get("volumeMounts", []) if not m.get("readOnly")}
         return {
