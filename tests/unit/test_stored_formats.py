@@ -45,7 +45,7 @@ class Release:
 
     def workload(self, name):
         incident = next(each for each in self.incidents if each.spec.target.name == name)
-        owner = store.Owner(resources.CRON_JOBS, incident.namespace, name, incident.spec.target.uid)
+        owner = resources.Handle(resources.CRON_JOBS, incident.namespace, name, incident.spec.target.uid)
         return SimpleNamespace(owner=owner, namespace=incident.namespace, target=incident.spec.target)
 
     def ledger_of(self, workload):

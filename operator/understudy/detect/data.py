@@ -14,7 +14,6 @@ from understudy.workloads.ledger import Ledger, Volume
 from understudy.workloads.runs import Run
 from understudy.workloads.workload import Workload
 
-TYPES = (IncidentType.VOLUME_ANOMALY, IncidentType.SCHEMA_DRIFT, IncidentType.CONTRACT_VIOLATED)
 VOLUMES_KEPT = 24  # three of each weekday, for a daily run
 
 

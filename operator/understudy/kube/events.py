@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-from typing import NamedTuple
 
 from understudy.api import names
 from understudy.api.base import Step, shorten, timestamp
 from understudy.kube.client import Client
 from understudy.kube.errors import ApiError, Conflict, Refused
-from understudy.kube.resources import EVENTS, Resource
+from understudy.kube.resources import EVENTS, Handle
 
 log = logging.getLogger(__name__)
 _BACKLOG = 20_000
@@ -17,20 +16,13 @@ _BAD_NEWS = ("Opened", "Failed", "NeedsHuman", "Abandoned", "Overdue", "Void", "
 _PAUSES = (0.2, 1, 2, 5, 10, 20, 30, 60, 60, 0)  # enough to outlast a restart of the API server
 
 
-class Subject(NamedTuple):
-    resource: Resource
-    namespace: str
-    name: str
-    uid: str
-
-
 class Events:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._backlog: asyncio.Queue[tuple[Subject, str, Step]] = asyncio.Queue(_BACKLOG)
+        self._backlog: asyncio.Queue[tuple[Handle, str, Step]] = asyncio.Queue(_BACKLOG)
         self._is_running = False
 
-    def post(self, subject: Subject, serial: str, step: Step) -> None:
+    def post(self, subject: Handle, serial: str, step: Step) -> None:
         """Once for each subject and serial. A follower posts nothing."""
         if self._is_running and not self._backlog.full():  # the step is in the status in any case
             self._backlog.put_nowait((subject, serial, step))
@@ -57,10 +49,10 @@ class Events:
                 self.post(*entry)
                 raise
 
-    async def _post(self, client: Client, subject: Subject, serial: str, step: Step) -> None:
+    async def _post(self, client: Client, subject: Handle, serial: str, step: Step) -> None:
         name = names.derive(subject.name, f"{subject.uid[:8]}-{serial}", limit=253)
         message = step.detail if step.actor == names.OPERATOR else f"{step.actor}: {step.detail}"
-        about = subject.resource.owner_reference(subject.name, subject.uid) | {"namespace": subject.namespace}
+        about = subject.reference | {"namespace": subject.namespace}
         event = EVENTS.manifest(
             {"namespace": subject.namespace, "name": name},
             involvedObject=about,

@@ -53,6 +53,19 @@ WINDOWS = Resource(names.API_VERSION, "MaintenanceWindow", "maintenancewindows")
 BY_KIND = {resource.kind: resource for resource in (CONFIG_MAPS, CRON_JOBS, JOBS, DEPLOYMENTS, STATEFUL_SETS)}
 
 
+class Handle(NamedTuple):
+    """One object, and no later one of its name."""
+
+    resource: Resource
+    namespace: str
+    name: str
+    uid: str
+
+    @property
+    def reference(self) -> Json:
+        return self.resource.owner_reference(self.name, self.uid)
+
+
 class Key(NamedTuple):
     """Names an object, and with it a unit of work on the queue."""
 

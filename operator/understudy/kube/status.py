@@ -9,8 +9,8 @@ from understudy.api.base import CustomResource, Json, Status, Story
 from understudy.kube.cache import Cache
 from understudy.kube.client import Client
 from understudy.kube.errors import Conflict, NotFound
-from understudy.kube.events import Events, Subject
-from understudy.kube.resources import Resource
+from understudy.kube.events import Events
+from understudy.kube.resources import Handle, Resource
 
 R = TypeVar("R", bound=CustomResource)
 V = TypeVar("V", bound=str)
@@ -98,7 +98,7 @@ class Writer(Generic[R]):
     def _post_new_steps(self, old: R | None, new: R | None) -> None:
         """As the cache learns of them, so also when the answer to their write was lost."""
         if old and new and isinstance(old.status, Story) and isinstance(status := new.status, Story):
-            subject = Subject(self._resource, new.namespace, new.name, new.uid)
+            subject = Handle(self._resource, new.namespace, new.name, new.uid)
             for back in range(min(status.step_count - old.status.step_count, len(status.steps)), 0, -1):
                 self._events.post(subject, f"{status.step_count - back:04}", status.steps[-back])
 

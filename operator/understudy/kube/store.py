@@ -10,7 +10,6 @@ import sys
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import orjson
 
@@ -19,7 +18,7 @@ from understudy.api.base import Json
 from understudy.kube.cache import Cache
 from understudy.kube.client import Client
 from understudy.kube.errors import Conflict, NotFound
-from understudy.kube.resources import CONTROLLER_REVISIONS, Resource
+from understudy.kube.resources import CONTROLLER_REVISIONS, Handle
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +30,6 @@ _LARGEST_PACKED = 1_450_000  # etcd refuses an object over 1.5 MiB
 
 class Unstorable(Exception):
     """A record is too large to store, or a stored one cannot be trusted."""
-
-
-class Owner(NamedTuple):
-    resource: Resource
-    namespace: str
-    name: str
-    uid: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +95,7 @@ class Store:
         self.cache = Cache(read_stored, lambda stored: [stored.owner_uid])
         self._client = client
 
-    async def put(self, owner: Owner, kind: str, content: Json) -> str:
+    async def put(self, owner: Handle, kind: str, content: Json) -> str:
         """Store a record unless it is there, and return its name."""
         name = record_name(owner.uid, kind, content_digest(content))
         if not self.cache.get(owner.namespace, name):
@@ -122,18 +114,18 @@ class Store:
             log.warning("Ignoring a record in %s: %s", namespace, error)
             return None
 
-    async def prune(self, owner: Owner, kinds: Collection[str], keep: Collection[str | None] = ()) -> None:
+    async def prune(self, owner: Handle, kinds: Collection[str], keep: Collection[str | None] = ()) -> None:
         for stored in self.cache.find(owner.uid):
             if stored.kind in kinds and stored.name not in keep:
                 # No precondition: a record of this name has this content, whichever UID it has.
                 await self._client.delete(CONTROLLER_REVISIONS, stored.namespace, stored.name)
                 self.cache.forget(stored.namespace, stored.name, stored.uid)
 
-    def note(self, owner: Owner) -> str | None:
+    def note(self, owner: Handle) -> str | None:
         stored = self.cache.get(owner.namespace, note_name(owner))
         return stored.note if stored else None
 
-    async def write_note(self, owner: Owner, note: str) -> None:
+    async def write_note(self, owner: Handle, note: str) -> None:
         """Raises Conflict if the note changed since the cache saw it."""
         try:
             await self._write_note(owner, note)
@@ -142,7 +134,7 @@ class Store:
                 self.cache.observe(live)
             raise
 
-    async def _write_note(self, owner: Owner, note: str) -> None:
+    async def _write_note(self, owner: Handle, note: str) -> None:
         stored = self.cache.get(owner.namespace, note_name(owner))
         if stored is None:
             # Empty, since a patch respells the data, which the API server then refuses as a change to it.
@@ -158,15 +150,15 @@ class Store:
                 raise
 
 
-def note_name(owner: Owner) -> str:
+def note_name(owner: Handle) -> str:
     return f"understudy-ledger-{owner.uid}"
 
 
-def _manifest(owner: Owner, kind: str, name: str, data: Json) -> Json:
+def _manifest(owner: Handle, kind: str, name: str, data: Json) -> Json:
     metadata = {
         "namespace": owner.namespace,
         "name": name,
         "labels": {names.RECORD: kind},
-        "ownerReferences": [owner.resource.owner_reference(owner.name, owner.uid)],
+        "ownerReferences": [owner.reference],
     }
     return CONTROLLER_REVISIONS.manifest(metadata, revision=1, data=data)

@@ -7,8 +7,8 @@ owns the ConfigMaps that the agent creates, which is how they can be removed alt
 
 from understudy.api.base import Json
 from understudy.api.operation import Reason, ReversibleOperation
-from understudy.kube.resources import BY_KIND, CONTROLLER_REVISIONS, OPERATIONS
-from understudy.kube.store import Owner, Stored, Unstorable, record_name
+from understudy.kube.resources import BY_KIND, CONTROLLER_REVISIONS, OPERATIONS, Handle
+from understudy.kube.store import Stored, Unstorable, record_name
 from understudy.operations.artifact import Artifact
 from understudy.operations.reverser import Obstacle
 from understudy.workloads.world import World
@@ -47,7 +47,7 @@ async def anchor(world: World, operation: ReversibleOperation, artifact: Artifac
     plan = operation.spec.plan
     if plan is None or not (artifact.changes or artifact.run_only):
         return None
-    workload = Owner(BY_KIND[plan.workload.kind], operation.namespace, plan.workload.name, plan.workload.uid or "")
+    workload = Handle(BY_KIND[plan.workload.kind], operation.namespace, plan.workload.name, plan.workload.uid or "")
     await world.store.put(workload, _ANCHOR, artifact.to_json())
     if (stored := _stored_anchor(world, operation)) is None:
         raise Obstacle(Reason.WORKLOAD_GONE, f"{plan.workload} was deleted")
@@ -62,8 +62,8 @@ async def drop_anchor(world: World, operation: ReversibleOperation, *, keep_depe
         world.store.cache.forget(stored.namespace, stored.name, stored.uid)
 
 
-def _owner(operation: ReversibleOperation) -> Owner:
-    return Owner(OPERATIONS, operation.namespace, operation.name, operation.uid)
+def _owner(operation: ReversibleOperation) -> Handle:
+    return Handle(OPERATIONS, operation.namespace, operation.name, operation.uid)
 
 
 def _anchor_name(operation: ReversibleOperation) -> str | None:

@@ -87,8 +87,7 @@ class RunOrder:
         return names.derive(original, f"fix-{names.digest(self.artifact.action, original)[:8]}")
 
     def _from_cron_job(self, cron_job: Json) -> Json:
-        template, workload = cron_job["spec"]["jobTemplate"], self.workload
-        owner = workload.adapter.resource.owner_reference(workload.name, workload.uid) | {"controller": True}
+        template, owner = cron_job["spec"]["jobTemplate"], self.workload.owner.reference | {"controller": True}
         metadata = _tags(template) | {"ownerReferences": [owner]}
         if any(cron_job["spec"].get(limit) == 0 for limit in _HISTORY_LIMITS):
             metadata["finalizers"] = [names.FINALIZER]  # or it would be deleted the moment it ends

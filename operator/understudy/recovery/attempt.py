@@ -16,8 +16,8 @@ from understudy.diagnose.aside import aside_if_many
 from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.case import Case
 from understudy.diagnose.inquiry import Inquiry
-from understudy.kube.resources import INCIDENTS
-from understudy.kube.store import Owner, Unstorable
+from understudy.kube.resources import INCIDENTS, Handle
+from understudy.kube.store import Unstorable
 from understudy.policy.schedule import ScheduleError
 from understudy.workloads.workload import Workload
 from understudy.workloads.world import World
@@ -98,7 +98,7 @@ class Attempt:
         return (await self.candidates())[self.recovery.chosen or 0]
 
     async def keep_candidates(self, candidates: list[Candidate]) -> None:
-        owner = Owner(INCIDENTS, self.incident.namespace, self.incident.name, self.incident.uid)
+        owner = Handle(INCIDENTS, self.incident.namespace, self.incident.name, self.incident.uid)
         content = {"candidates": [candidate.to_json() for candidate in candidates]}
         self.recovery.candidates = await self.world.store.put(owner, "candidates", content)
 

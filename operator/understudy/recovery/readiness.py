@@ -9,8 +9,7 @@ from understudy.api.incident import IncidentStatus, Recovery
 from understudy.api.operation import Reason
 from understudy.api.policy import Rules
 from understudy.api.terms import IncidentType, Mode, RecoveryPhase
-from understudy.detect import data
-from understudy.detect.detectors import FAILURES
+from understudy.detect.detectors import ABOUT_OUTPUT, FAILURES
 
 
 class Move(Enum):
@@ -163,7 +162,7 @@ def stand_down(incident_type: str, status: IncidentStatus, now: datetime) -> Non
         recovery.phase, recovery.reason, recovery.not_before = RecoveryPhase.ABANDONED, "PolicyChanged", None
         recovery.message = "The policy no longer lets the agent act; an unverified change is reverted."
         status.record(now, recovery.phase, recovery.message)
-    elif incident_type in data.TYPES and not (recovery and recovery.failure_count >= status.failure_count):
+    elif incident_type in ABOUT_OUTPUT and not (recovery and recovery.failure_count >= status.failure_count):
         suspect = f" The likeliest cause: {status.changes[0].summary}." if status.changes else " Nothing changed here."
         status.recovery = Recovery(
             phase=RecoveryPhase.TRIAGED,

@@ -8,8 +8,7 @@ from understudy.api.base import Step, shorten
 from understudy.kube import resources
 from understudy.kube.cache import Cache, Unreadable
 from understudy.kube.errors import ApiError, Invalid, PartlyFailed
-from understudy.kube.events import Subject
-from understudy.kube.resources import Key, Resource
+from understudy.kube.resources import Handle, Key, Resource
 from understudy.kube.status import Writer
 from understudy.kube.store import Unstorable
 from understudy.workloads.world import World
@@ -42,7 +41,7 @@ class Troubles:
     async def reconcile(self, key: Key) -> None:
         for cache, resource in self._caches.items():
             if found := cache.unreadable.get((key.namespace, key.name)):
-                subject = Subject(resource, found.namespace, found.name, found.uid)
+                subject = Handle(resource, found.namespace, found.name, found.uid)
                 await self._tell(subject, UNREADABLE, f"The operator cannot read it: {found.problem}.")
 
     def _on_unreadable(self, found: Unreadable) -> None:
@@ -53,16 +52,16 @@ class Troubles:
             if cause := error.errors.get(subject.uid) if isinstance(error, PartlyFailed) else error:
                 await self._tell(subject, "Stalled", f"The operator keeps failing at it: {_fit_to_show(cause)}")
 
-    def _subjects(self, key: Key) -> list[Subject]:
+    def _subjects(self, key: Key) -> list[Handle]:
         """The object of that key, and for a workload also its open incidents."""
         incidents = [incident for incident in self._world.incidents.find(key) if incident.is_open]
-        subjects = {each.uid: Subject(resources.INCIDENTS, each.namespace, each.name, each.uid) for each in incidents}
+        subjects = {each.uid: Handle(resources.INCIDENTS, each.namespace, each.name, each.uid) for each in incidents}
         for cache, resource in self._caches.items():
             if resource.kind == key.kind and (found := cache.get(key.namespace, key.name)):
-                subjects[found.uid] = Subject(resource, key.namespace, key.name, found.uid)
+                subjects[found.uid] = Handle(resource, key.namespace, key.name, found.uid)
         return list(subjects.values())
 
-    async def _tell(self, subject: Subject, reason: str, message: str) -> None:
+    async def _tell(self, subject: Handle, reason: str, message: str) -> None:
         now, message = self._world.now(), shorten(message, 1024)
         step = Step(time=now, actor=names.OPERATOR, step=reason, detail=message)
         self._world.events.post(subject, names.digest(message)[:8], step)

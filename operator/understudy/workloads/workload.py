@@ -8,8 +8,7 @@ from typing import Any
 
 from understudy.api import names
 from understudy.api.base import Json, Target
-from understudy.kube.resources import Key, Resource
-from understudy.kube.store import Owner
+from understudy.kube.resources import Handle, Key, Resource
 from understudy.policy.schedule import Schedule
 from understudy.workloads import fields, metadata
 from understudy.workloads.metadata import GitOps
@@ -70,8 +69,8 @@ class Workload:
         return Key(self.kind, self.namespace, self.name)
 
     @property
-    def owner(self) -> Owner:
-        return Owner(self.adapter.resource, self.namespace, self.name, self.uid)
+    def owner(self) -> Handle:
+        return Handle(self.adapter.resource, self.namespace, self.name, self.uid)
 
     @property
     def target(self) -> Target:
