@@ -1,6 +1,10 @@
 """People's requests on an incident, through real admission and with their real authors."""
 
+from datetime import UTC, datetime, timedelta
+
 from tests.cluster.harness import eventually
+from tests.cluster.harness.access import OPERATOR
+from understudy.api.base import timestamp
 
 
 def ask(ns, incident, verb, user, **details):
@@ -60,3 +64,15 @@ def test_another_systems_incident_is_tracked_and_starts_no_action(ns):
     second = ns.create("Incident", "budget-again", spec=spec)
     ns.wait(second, lambda now: now["status"]["reason"] == "Duplicate")
     assert not ns.operations()
+
+
+def test_an_incident_that_ended_long_ago_is_deleted(ns, cluster):
+    spec = {"type": "BudgetExceeded", "target": {"kind": "Budget", "name": "warehouse"}}
+    old, recent = (ns.create("Incident", name, spec=spec | {"type": name.title()}) for name in ("old", "recent"))
+    for incident, days in ((recent, 29), (old, 31)):
+        ns.wait(incident, lambda now: now["status"].get("state"))
+        ask(ns, incident, "close", ns.user(f"closer-{days}", "admin"))
+        closed = {"status": {"closedAt": timestamp(datetime.now(UTC) - timedelta(days=days))}}
+        cluster.as_user(OPERATOR).patch(incident, closed, subresource="status")
+
+    eventually(lambda: [each["metadata"]["name"] for each in ns.list("incident")] == ["recent"], "its deletion")
