@@ -14,7 +14,7 @@ from hack.bench.rig import Rig, rigged
 from hack.bench.rows import commands, latency, recovery, stalls, steady, storm
 from hack.cluster.commands import SetupError
 
-SIZES = ["1000x1", "1000x500", "10000x500"]
+SIZES = ["1000x1", "1000x500", "10000x1", "10000x500"]
 # In this order: each leaves the incidents that it opened.
 WITH_A_FLEET: dict[str, Callable[[Rig], Awaitable[Figures]]] = {
     "restart": steady.restart,
