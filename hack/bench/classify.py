@@ -11,11 +11,13 @@ SIZE = 64 * 1024
 PROGRESS = "2025-03-14T02:00:01.401Z INFO fetched page 12 of https://api.example.com/v2/orders in 340 ms\n"
 RECORD = json.dumps({"time": "2025-03-14T02:00:01Z", "level": "info", "msg": "fetched page", "rows": 500}) + "\n"
 FRAME = "\tat org.apache.spark.scheduler.DAGScheduler.runJob(DAGScheduler.scala:952)\n"
+CAUSE = f"\nCaused by: a.StepException: {'the ledger of account 12 did not add up in step 3, ' * 6}\n{FRAME}"
 # What repeats, and how the log ends.
 LOGS = {
     "text, then a traceback": (PROGRESS, 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1'),
     "JSON records": (RECORD, '{"level":"error","msg":"sync failed","error":"connection refused"}'),
     "JVM frames": (FRAME, "Caused by: java.net.SocketTimeoutException: Read timed out"),
+    "long causes, no rule": (FRAME, "java.lang.RuntimeException: run failed" + CAUSE * 4),
     "no error": (PROGRESS, ""),
 }
 HOSTILE = (
@@ -23,6 +25,7 @@ HOSTILE = (
     *("\x1b[", "\x1b]", "sk-", "mysql ", "Error: x\n", "  at x\n", "WARN x failed\n", "-----BEGIN PRIVATE KEY-----"),
     *("Key (a)=(", "input_value=", "ValidationError: ", "row {", "basic ", "authorization:", "a@", "table a: bad\n"),
     *("redis-cli ", "mongo ", "sqlcmd", "a:", "_KEY=", "A_", "error: invalid value ", "error: a_aB1 ", "auth=('"),
+    *("error invalid key cannot not found ", "Caused by: " + "error invalid bad key no token " * 50 + "\n", "Basic "),
 )
 SCRUBBER = Scrubber([b"hunter2", b"p@ss/w0rd+long-enough", b"postgres://etl:s3cr3t-pw@db/prices"])
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from understudy.cli.classify import classify as command
 from understudy.diagnose.class_rules import STRENGTHS, all_clues, all_rules
 from understudy.diagnose.classify import classify
-from understudy.diagnose.phrases import Phrases, Sentence
+from understudy.diagnose.phrases import Phrasebook, Sentence
 from understudy.diagnose.scrub import Scrubber
 
 DATA = Path(__file__).parents[1] / "data" / "failures"
@@ -59,6 +59,26 @@ def test_what_wrappers_print_after_the_error_changes_nothing(error, ending):
 
 
 @pytest.mark.parametrize(
+    "template",
+    [
+        '{"level":"error","msg":"job failed","context":{"error":"%s"}}',
+        '{"level":"ERROR","message":"Job failed","thrown":{"name":"java.lang.RuntimeException","message":"%s"}}',
+        '{"LogLevel":"Error","Message":"Job failed","Exception":"System.Exception: %s"}',
+        '{"severity":"ERROR","textPayload":"%s"}',
+        "2026-03-01T02:00:01.123Z ERROR 1 --- [etl] [    main] c.e.auth.TokenRunner     : %s",
+        "2026-03-01 02:00:01,123 ERROR etl.network.timeout: %s",
+        "2026-03-01 02:00:01.123 | ERROR    | etl.timeout:login:41 - %s",
+        "[2026-03-01T02:00:01.123+0000] {subprocess.py:93} INFO - %s\nERROR Task failed with exception",
+        "[pod/a-123/main] %s\n[pod/a-123/main] exit status 1",
+        "ERROR %s\nINFO 12 rows were loaded\nERROR could not finish the nightly export",
+    ],
+)
+def test_the_format_of_a_log_says_nothing_of_the_class(template):
+    assert diagnosed(template % "malformed price").failure_class == "Code"
+    assert diagnosed(template % "the ledger is invalid").failure_class == "Unknown"
+
+
+@pytest.mark.parametrize(
     ("phrase", "error", "is_found"),
     [
         ("token expired", "TOKEN_EXPIRED", True),
@@ -75,7 +95,7 @@ def test_what_wrappers_print_after_the_error_changes_nothing(error, ending):
     ],
 )
 def test_the_notation_of_phrases(phrase, error, is_found):
-    assert any(Phrases(phrase).find(Sentence(error))) == is_found
+    assert bool(Phrasebook({"rule": phrase}).find(Sentence(error))) == is_found
 
 
 def test_signatures_are_pinned_because_known_issue_rules_store_them():
@@ -115,6 +135,10 @@ def test_one_cause_has_one_signature(template, one, other):
     [
         ("KeyError: '{}'", "a", "b"),
         ("KeyError: '{}'", "Price", "price"),
+        ("ReferenceError: {} is not defined", "Price", "price"),
+        ("Error: {} is not set", "DB1_HOST", "DB2_HOST"),
+        ("ERROR API error {}", "E1001", "E2002"),
+        ("ERROR upload: {}\nERROR no report for today", "access denied", "disk full"),
         ('ERROR: column "{}" does not exist', "Order Date", "order date"),
         ("KeyError: '{}'", "address1", "address2"),
         ("curl: (22) The requested URL returned error: {}\nbackup failed", "401", "503"),
@@ -164,7 +188,7 @@ def test_rules_are_well_formed():
 
 
 def test_no_phrase_is_found_in_an_error_without_words():
-    assert not any(any(phrases.find(Sentence(""))) for phrases in (all_rules() | all_clues()).values())
+    assert not Phrasebook(all_rules() | all_clues()).find(Sentence(""))
 
 
 def steps_to_diagnose(log):

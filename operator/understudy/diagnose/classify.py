@@ -1,12 +1,11 @@
 """From a failed run's log, exit code and reason to its class and signature."""
 
-import re
 from dataclasses import dataclass
 
 from understudy.api.terms import FailureClass
-from understudy.diagnose.class_rules import Rule, sure_rule
+from understudy.diagnose.class_rules import Rule
 from understudy.diagnose.deciding_error import DecidingError, find_deciding_error
-from understudy.diagnose.error_class import deciding_rule
+from understudy.diagnose.error_class import deciding_rule, rule_of_last_words
 from understudy.diagnose.failing_host import failing_host
 from understudy.diagnose.kubelet_reasons import ENDED_FROM_OUTSIDE, is_disruption, rule_of_reason
 from understudy.diagnose.signature import signature_of_ending, signature_of_error, signature_of_reason
@@ -19,7 +18,6 @@ _EXIT_CODES: dict[int | None, Rule] = {
     127: Rule("exit-command-not-found", FailureClass.CONFIGURATION),
     139: Rule("exit-segmentation-fault", FailureClass.CODE),
 }
-_ORDINARY_LINE = re.compile(r"(?i)\b(?:info|debug|warn|retry)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +70,7 @@ def _by_error(found: DecidingError, exit_code: int | None) -> Classification:
 def _by_ending(tail: list[str], exit_code: int | None, reason: str | None) -> Classification:
     """No line reads as an error. A program that chose to exit may still have said why, in words of its own."""
     last_words = "" if exit_code and exit_code > 128 else tail[-1].strip()
-    rule = (None if _ORDINARY_LINE.search(last_words[:80]) else sure_rule(last_words)) or _EXIT_CODES.get(exit_code)
+    rule = rule_of_last_words(last_words) or _EXIT_CODES.get(exit_code)
     ending = (reason or "Error") + (f", exit code {exit_code}" if exit_code is not None else "")
     return Classification(
         rule.failure_class if rule else FailureClass.UNKNOWN,

@@ -1,7 +1,7 @@
 """Text that looks like a credential, whoever it belongs to.
 
-Every pattern opens with a literal, which `re` finds about twenty times faster than an alternation, and repeats
-possessively or within a bound, which keeps the search linear.
+A pattern that is always tried opens with a literal, which `re` finds far faster than an alternation. All
+repeat possessively or within a bound, which keeps the search linear.
 """
 
 import base64
@@ -38,8 +38,6 @@ _ISSUED = [
         r"hooks(?:\.slack\.com/\w++)?/((?:T|\d{17})\w*+/[\w/-]{16,}+)",
     )
 ]
-_BASIC = re.compile(r"[Bb](?:asic|ASIC) ([A-Za-z\d+/]{8,}+=*+)")
-_LOGIN_START = re.compile(rb"[\w.@+\\-]*+(?::|$)")
 
 # The patterns below run on the text in lower case.
 _QUOTED = r"""\\++"(?P<escaped>[^"\n]*?)\\++"|b?"(?P<double>(?:[^"\\\n]|\\.)*+)"?|b?'(?P<single>(?:[^'\\\n]|\\.)*+)'?"""
@@ -53,6 +51,8 @@ _KEY_KINDS = (
     "|admin|service|ssh"
 )
 _KEY = "|".join(f"(?<={kind}key)|(?<={kind}[_. -]key)" for kind in _KEY_KINDS.split("|"))
+_BASIC = re.compile(r"basic ([a-z0-9+/]{8,}+=*+)")
+_LOGIN_START = re.compile(rb"[\w.@+\\-]*+(?::|$)")
 _NAMES = [
     re.compile(name)
     for name in (
@@ -66,34 +66,39 @@ _NAMES = [
         r"sig(?:(?<=[?&;]sig)|nature(?==))",
     )
 ]
-_POSITIONAL = [
-    re.compile(pattern)
-    for pattern in (
-        r"://[^\s:/\"]{0,128}+:(?!\d{1,5}(?:[/?,]|\s))((?:(?!://)[^\s\"]){1,256})@(?=[\w\[-])",
-        r"://([\w-]{20,256}+)@(?![\w-]{1,30}\.(?:dfs|blob)\.)",
+# Credentials known by their place. A pattern is compiled and tried only if the text has the words before it.
+_POSITIONAL = (
+    # URLs and connection strings
+    ("://", r"://[^\s:/\"]{0,128}+:(?!\d{1,5}(?:[/?,]|\s))((?:(?!://)[^\s\"]){1,256})@(?=[\w\[-])"),
+    ("://", r"://([\w-]{20,256}+)@(?![\w-]{1,30}\.(?:dfs|blob)\.)"),
+    ("@tcp(", r":(?<=\w:)([^\s:]{1,128})@tcp\("),
+    (":thin:", r":thin:\w{1,64}/([^@\s]{1,128})@"),
+    # HTTP
+    (
+        "authorization",
         r"authorization\\?[\"']?\]?[ \t]?[:=]>?[ \t]?\[?\\?b?[\"']?"
         r"(?:(?:bearer|basic|token|apikey|negotiate|ssws|splunk|bot|key) )?+"
         r"((?=[^\s\"']{0,40}[\d=])[^\s\"'\\]{6,}+|(?<=[a-z] )[^\s\"'\\]++|[^\s\"'\\]{20,}+)",
-        r"bearer ((?=[a-z._~+/-]{0,40}[\d=])[\w.~+/-]{8,}+=*+|[\w.~+/-]{24,}+=*+)",
-        r"cookie[\"']?: ?[\"']?([\w.-]{1,64}=[^\n\"']++)",
-        r" -(?<!sort -)(?<!date -)(?:u ?|-user[ =])[\"']?[\w.@-]{1,64}:(?!\d{1,5}\b)([^\s\"']++)",
-        r"m(?:ysql|ariadb)[^\n]{0,200}? -p(?!\d{1,5}\b)([^\s-]\S*+)",
-        r"redis-cli[^\n]{0,200}? -a (\S++)",
-        r"mongo(?:sh|dump|restore|export|import)? [^\n]{0,200}?(?<= )-p ([^\s-]\S*+)",
-        r"sqlcmd[^\n]{0,200}? -p ?([^\s-]\S*+)",
-        r"sqlplus (?:-\w++ ){0,3}\w{1,64}/([^@\s]++)",
-        r"lftp [^\n]{0,100}?-u [\w.@-]{1,64},(\S++)",
-        r"mc alias set \S{1,64} \S{1,200} \S{1,128} (\S++)",
-        r":(?<=\w:)([^\s:]{1,128})@tcp\(",  # Go's MySQL driver
-        r"auth=\([\"'][^\"'\n]{0,128}[\"'], ?[\"']([^\"'\n]++)",
-        *(rf"-{name}', b?'([^'\n]++)'\)" for name in ("token", "key")),  # a header as a Python tuple
-        r"key provided: ((?=[a-z_*-]{0,40}\d)[\w*-]{8,}+)",
-        r"sshpass -p ?(\S++)",
-        r"login(?: -u \S{1,64})? -p ?(\S++)",
-        *(rf"{verb} [^\n]{{1,100}}? identified (?:with \w++ )?by '([^'\n]++)" for verb in ("user", "grant")),
-        r":thin:\w{1,64}/([^@\s]{1,128})@",
-    )
-]
+    ),
+    ("bearer ", r"bearer ((?=[a-z._~+/-]{0,40}[\d=])[\w.~+/-]{8,}+=*+|[\w.~+/-]{24,}+=*+)"),
+    ("cookie", r"cookie[\"']?: ?[\"']?([\w.-]{1,64}=[^\n\"']++)"),
+    ("auth=(", r"auth=\([\"'][^\"'\n]{0,128}[\"'], ?[\"']([^\"'\n]++)"),
+    ("', ", r"-(?:token|key)', b?'([^'\n]++)'\)"),  # a header as a Python tuple
+    ("key provided: ", r"key provided: ((?=[a-z_*-]{0,40}\d)[\w*-]{8,}+)"),
+    # Commands
+    ("-u", r" -(?<!sort -)(?<!date -)(?:u ?|-user[ =])[\"']?[\w.@-]{1,64}:(?!\d{1,5}\b)([^\s\"']++)"),
+    (" -p", r"m(?:ysql|ariadb)[^\n]{0,200}? -p(?!\d{1,5}\b)([^\s-]\S*+)"),
+    ("redis-cli", r"redis-cli[^\n]{0,200}? -a (\S++)"),
+    ("mongo", r"mongo(?:sh|dump|restore|export|import)? [^\n]{0,200}?(?<= )-p ([^\s-]\S*+)"),
+    ("sqlcmd", r"sqlcmd[^\n]{0,200}? -p ?([^\s-]\S*+)"),
+    ("sqlplus", r"sqlplus (?:-\w++ ){0,3}\w{1,64}/([^@\s]++)"),
+    ("lftp", r"lftp [^\n]{0,100}?-u [\w.@-]{1,64},(\S++)"),
+    ("mc alias", r"mc alias set \S{1,64} \S{1,200} \S{1,128} (\S++)"),
+    ("sshpass", r"sshpass -p ?(\S++)"),
+    ("login -", r"login(?: -u \S{1,64})? -p ?(\S++)"),
+    # SQL
+    (" identified ", r"(?:user|grant) [^\n]{1,100}? identified (?:with \w++ )?by '([^'\n]++)"),
+)
 
 # What follows "password:" in a sentence, or stands in for a value that is not there.
 _PROSE = re.compile(
@@ -114,11 +119,11 @@ def credential_spans(text: str) -> Iterator[Span]:
         for match in pattern.finditer(text):
             start, end = match.span(match.lastindex or 0)
             yield (start if match.lastindex else _start_of_prefix(text, start)), end
-    yield from (match.span(1) for match in _BASIC.finditer(text) if _is_a_login(match[1]))
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-    for pattern in _POSITIONAL:
-        for match in pattern.finditer(lowered):
-            yield match.span(1)
+    for words, place in _POSITIONAL:
+        if words in lowered:
+            yield from (match.span(1) for match in re.finditer(place, lowered))
+    yield from (match.span(1) for match in _BASIC.finditer(lowered) if _is_a_login(text[match.start(1) : match.end()]))
     for pattern in _NAMES:
         yield from _assigned_values(pattern, lowered)
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from understudy.diagnose import error_wording as wording
+from understudy.diagnose import line_shapes as shapes
 from understudy.diagnose.log_formats import LONGEST_LINE, Line, unwrap
 from understudy.diagnose.log_messages import Message, messages_of
 
 _TAIL = 256 * 1024
 _WINDOW = 70  # ordinary lines that are read closely
 _FRAME_COST, _INDENTED_COST = 0.02, 0.4  # in ordinary lines
+_MOST_LINES_BETWEEN = 2
 _SHOUTS = ("Traceback (most", "FATAL", "CRITICAL", "ERROR", "panic:", "Exception in", "rror: ", '"error"', "=error")
 _KILLED_BY_SIGNAL = (137, 139, 143)
 
@@ -22,7 +24,7 @@ class DecidingError:
     message: Message
     chain: list[Message]  # the exceptions chained to it, nearest first
     neighbours: list[Message]  # the vaguer errors after it, then what the same tool printed just before
-    preceding: list[Message]  # any errors straight before it, nearest first
+    preceding: list[Message]  # any errors just before it, nearest first
     lines: list[str]  # the log, which `line_number` indexes
 
     @property
@@ -47,20 +49,22 @@ def find_deciding_error(log: str, exit_code: int | None = None) -> DecidingError
 def _read_window(lines: list[str], end: int) -> tuple[list[Message], int]:
     """The messages in the window that closes at `end`, and the window's first line."""
     numbered: list[tuple[int, Line]] = []
-    first, budget = end, float(_WINDOW)
+    first, budget, was_a_frame = end, float(_WINDOW), False
     while first and budget > 0:
         first -= 1
         raw = lines[first]
-        if wording.FRAME.match(raw):
+        if is_a_frame := bool(shapes.FRAME.match(raw)):
             budget -= _FRAME_COST
-            # The innermost frame names the function: Python's is the last of a stack, any other's the first.
-            if raw.startswith("  File") or not (first and wording.FRAME.match(lines[first - 1])):
+            if raw.startswith("  File"):
                 numbered.append((first, Line(raw[:300])))
         else:
+            if was_a_frame:  # outside Python, only a stack's first frame matters: it names the function
+                numbered.append((first + 1, Line(lines[first + 1][:300])))
             unwrapped = unwrap(raw)
             budget -= len(unwrapped) * (_INDENTED_COST if raw.startswith("  ") else 1)
             budget -= min(len(raw), LONGEST_LINE) // 300
             numbered += [(first, line) for line in reversed(unwrapped)]
+        was_a_frame = is_a_frame and not raw.startswith("  File")
     return messages_of(reversed(numbered)), first
 
 
@@ -76,7 +80,7 @@ def _decide(messages: list[Message], lines: list[str], killed: bool) -> Deciding
                 continue
             if killed or wording.RECOVERED.search(message.head):
                 break
-            if not only_closing_lines:
+            if not (only_closing_lines or _may_be_explained_earlier(messages[vague[-1]], vague[-1] - index)):
                 break  # the vague error is all there is: what came before this line is another story
             moved_on = True
         elif _may_have_passed(message, is_last=not moved_on and not killed and only_closing_lines):
@@ -85,7 +89,8 @@ def _decide(messages: list[Message], lines: list[str], killed: bool) -> Deciding
                 break
             has_others = vague or any(map(_is_a_lasting_error, messages[:index]))
             is_last_word = not (moved_on or killed or has_others)
-            if (gave_up or is_last_word) and wording.gives_a_reason(message.summary):
+            was_last_attempt = vague and not moved_on and wording.ATTEMPT.search(message.head)
+            if (gave_up or is_last_word or was_last_attempt) and wording.stands_alone(message.summary):
                 return _decided(messages, index, vague, lines)
         elif message.says_why:
             return _decided(messages, _first_of_its_kind(messages, index), vague, lines)
@@ -97,6 +102,11 @@ def _decide(messages: list[Message], lines: list[str], killed: bool) -> Deciding
     # However little the last exception says, it says more than what wraps or announces it.
     chosen = next((index for index in telling if messages[index].is_exception), telling[-1])
     return _decided(messages, chosen, [index for index in vague if index != chosen], lines)
+
+
+def _may_be_explained_earlier(vague: Message, lines_before: int) -> bool:
+    """As `could not finish the export` may be, by an error a few lines of progress back."""
+    return lines_before <= _MOST_LINES_BETWEEN and not (vague.is_exception or vague.details or ": " in vague.head)
 
 
 def _may_have_passed(message: Message, *, is_last: bool) -> bool:
@@ -117,7 +127,7 @@ def _of_one_kind(one: Message, other: Message) -> bool:
     """Both name a table, or they differ only in one name that comes before the reason."""
     if one.level != other.level:
         return False
-    kind, other_kind = (wording.PER_TABLE.search(message.head[:120]) for message in (one, other))
+    kind, other_kind = (shapes.PER_TABLE.search(message.head[:120]) for message in (one, other))
     if kind and other_kind:
         return kind[1] == other_kind[1]
     (subject, _, reason), (other_subject, _, other_reason) = one.head.partition(": "), other.head.partition(": ")
@@ -131,10 +141,14 @@ def _decided(messages: list[Message], index: int, vague: list[int], lines: list[
     start = index
     while start and messages[start].chained:
         start -= 1
-    preceding = list(takewhile(_is_a_lasting_error, reversed(messages[max(0, start - 3) : start])))
+    before = messages[max(0, start - 3) : start][::-1]
+    chatter = list(takewhile(_shows_no_progress, before))
+    preceding = [message for message in chatter if message.is_error]
+    if messages[index].is_closing and not preceding:  # the program's last words, though none of them says "error"
+        preceding = [message for message in chatter[:1] if not wording.ORDINARY.match(message.head)]
     neighbours = [messages[later] for later in reversed(vague) if not wording.is_side_work(messages[later].head)][:3]
     if _is_a_tools_own(messages[index]):
-        neighbours += takewhile(_is_a_tools_own, preceding[:2])
+        neighbours += takewhile(_is_a_tools_own, before[:2])
     return DecidingError(messages[index], messages[start:index][::-1], neighbours, preceding, lines)
 
 
@@ -142,6 +156,13 @@ def _is_a_lasting_error(message: Message) -> bool:
     return message.is_error and message.level != "warning" and not message.is_retried
 
 
+def _shows_no_progress(message: Message) -> bool:
+    """A script's commands print unlogged lines whether the ones before them failed or not."""
+    is_chatter = message.level is None and not (message.is_retried or wording.RECOVERED.search(message.head))
+    return is_chatter or _is_a_lasting_error(message)
+
+
 def _is_a_tools_own(message: Message) -> bool:
     """As in `pg_dump: error: …`."""
-    return message.level is None and not message.is_exception and bool(wording.TOOL_PREFIX.match(message.head))
+    is_plain = message.level is None and not message.is_exception and _is_a_lasting_error(message)
+    return is_plain and bool(shapes.TOOL_PREFIX.match(message.head))

@@ -1,60 +1,80 @@
-"""Which rule gives the deciding error its class: its own, or that of an error linked to it."""
+"""Which rule gives the deciding error its class: its own, or that of an error near it."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain
+from typing import NamedTuple
 
 from understudy.api.terms import FailureClass
 from understudy.diagnose.class_rules import Rule, sure_rule, weigh_clues
 from understudy.diagnose.deciding_error import DecidingError
+from understudy.diagnose.error_terms import sentence_of
+from understudy.diagnose.error_wording import ORDINARY
+from understudy.diagnose.line_shapes import TOOL_PREFIX
 from understudy.diagnose.log_messages import Message
+from understudy.diagnose.phrases import Sentence
 
 _READS_ENVIRONMENT = re.compile(r"environ\b|getenv")
 _KEY_IN_CAPITALS = re.compile(r"KeyError: '[A-Z][A-Z\d_]++'")
 
 
+class _Reading(NamedTuple):
+    rule: Rule | None
+    sentence: Sentence
+
+
 def deciding_rule(found: DecidingError) -> Rule | None:
-    own, linked, preceding = _rule_of(found.message), _rules_of(found.linked), _rules_of(found.preceding)
-    if own is None:
+    own, *linked = map(_read, (found.message, *found.linked))
+    linked_rules = [reading.rule for reading in linked if reading.rule]
+    preceding_rules = [reading.rule for reading in map(_read, found.preceding) if reading.rule]
+    if own.rule is None:
         return (
-            next(linked, None)
-            or weigh_clues(found.message.whole, (message.whole for message in found.linked))
-            or next(preceding, None)
+            next(iter(linked_rules), None)
+            or next(filter(_upsets_what_follows, preceding_rules), None)
+            or weigh_clues(own.sentence, [reading.sentence for reading in linked])
+            or next(iter(preceding_rules), None)
         )
-    for rule in chain(linked, preceding):
-        if own.id in rule.explains or (own.failure_class == FailureClass.TRANSIENT and _breaks_connections(rule)):
+    is_transient = own.rule.failure_class == FailureClass.TRANSIENT
+    for rule in linked_rules + preceding_rules:
+        if own.rule.id in rule.explains or (is_transient and _upsets_what_follows(rule)):
             return rule
-    if own.failure_class == FailureClass.TRANSIENT and found.message.raised_from and found.chain:
+    if is_transient and found.message.raised_from and found.chain:
         # "Service unavailable" does not pass if it was raised from an error that lasts.
-        return _rule_of(found.chain[0]) or own
-    return own
+        return linked[0].rule or own.rule
+    return own.rule
 
 
-def _breaks_connections(rule: Rule) -> bool:
-    """A refused login, a full disk or a lack of memory often ends in a time-out or a lost connection."""
-    lasting = (FailureClass.CREDENTIAL, FailureClass.PLATFORM, FailureClass.RESOURCES)
-    return rule.failure_class in lasting and rule.strength != "general"
+def rule_of_last_words(line: str) -> Rule | None:
+    """For a log in which no line reads as an error. Clues count only where a tool speaks under its name."""
+    if ORDINARY.match(line):
+        return None
+    sentence = sentence_of(line)
+    return sure_rule(sentence) or (weigh_clues(sentence, []) if TOOL_PREFIX.match(line) else None)
 
 
-def _rules_of(messages: list[Message]) -> Iterator[Rule]:
-    return filter(None, map(_rule_of, messages))
-
-
-def _rule_of(message: Message) -> Rule | None:
-    rule = sure_rule(message.summary) or (sure_rule(message.whole) if message.details else None)
+def _read(message: Message) -> _Reading:
+    """By its summary; if no rule knows that, by all of it."""
+    sentence = sentence_of(message.summary)
+    rule = sure_rule(sentence)
+    if rule is None and message.whole != message.summary:
+        sentence = sentence_of(message.whole)
+        rule = sure_rule(sentence)
     if (rule is None or rule.failure_class == FailureClass.CODE) and (restated := _about_the_environment(message)):
-        return sure_rule(restated)
-    return rule
+        rule = sure_rule(sentence_of(restated))
+    return _Reading(rule, sentence)
 
 
 def _about_the_environment(message: Message) -> str | None:
     """In Python a missing or bad variable reads like any bug, and only the traceback tells them apart."""
-    reads_it = _READS_ENVIRONMENT.search(message.source)
+    head, reads_it = message.head, _READS_ENVIRONMENT.search(message.source)
     is_inside_environ = message.function == "__getitem__" and message.source in ("", "raise KeyError(key) from None")
-    if (reads_it and message.head.startswith("KeyError")) or (
-        is_inside_environ and _KEY_IN_CAPITALS.match(message.head)
-    ):
-        return f"environment variable {message.head.partition(':')[2].strip(' ')[1:-1]} is not set"
-    if reads_it and message.head.startswith(("ValueError", "TypeError: int()", "TypeError: float()")):
+    if (reads_it and head.startswith("KeyError")) or (is_inside_environ and _KEY_IN_CAPITALS.match(head)):
+        name = head.partition(":")[2].strip(" '")
+        return f"environment variable {name} is not set"
+    if reads_it and head.startswith(("ValueError", "TypeError: int()", "TypeError: float()")):
         return "environment variable is invalid"
     return None
+
+
+def _upsets_what_follows(rule: Rule) -> bool:
+    """A refused login, a full disk or a lack of memory often ends in a lost connection or a missing file."""
+    lasting = (FailureClass.CREDENTIAL, FailureClass.PLATFORM, FailureClass.RESOURCES)
+    return rule.failure_class in lasting and rule.strength != "general"

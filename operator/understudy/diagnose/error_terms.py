@@ -1,9 +1,8 @@
 """What the class rules see of an error: its wording without names and data, then the codes that it carries."""
 
 import re
-from functools import lru_cache
 
-from understudy.diagnose.error_wording import http_statuses
+from understudy.diagnose.http_statuses import http_statuses
 from understudy.diagnose.phrases import Sentence
 from understudy.diagnose.row_values import mask_row_values
 
@@ -52,7 +51,10 @@ _TAGS = {
     "#bad-variable": _BAD_VARIABLE,
     "#variable": re.compile(r"\$\{?[A-Z]{2}|(?:^|\b(?:Error:|[Ss]et|[Cc]heck|variable) )[A-Z]{2,}+_[A-Z][A-Z_]++(?!:)"),
     "#secret-variable": re.compile(
-        r"(?:PASSWORD|PASSWD|PASSPHRASE|_TOKEN|_SECRET|(?:API|ACCESS|SECRET|PRIVATE)_KEY(?:_ID)?)\b"
+        r"(?:PASSWORD|PASSWD|PASSPHRASE|(?<!PAGE)_TOKEN|_SECRET|(?:API|ACCESS|SECRET|PRIVATE)_KEY(?:_ID)?)\b"
+    ),
+    "#secret-path": re.compile(
+        r"/(?:secrets?|credentials?|creds)/|/[\w.-]{0,40}(?:password|token|credentials)[\w.]*+['\":]"
     ),
     "#grpc-refusal": re.compile("PERMISSION_DENIED"),  # in lower case it is as likely a file's
     "#flag": re.compile(r"(?:^|: |for |of )[\"']?(?:-\w/)?--[a-z]"),
@@ -66,7 +68,6 @@ _TAGS = {
 }
 
 
-@lru_cache(maxsize=16)  # an error is read by the rules, and then for clues
 def sentence_of(error: str) -> Sentence:
     """Paths, hosts, flags, names (a column "token_expired") and the values of rows say nothing of the class."""
     error = mask_row_values(error[:2000])

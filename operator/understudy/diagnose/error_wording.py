@@ -1,166 +1,130 @@
-"""How programs word a failure, whatever its class: enough to tell an error from the lines around it.
+"""How programs word a failure, whatever its class: enough to tell the error that says why from the lines around it.
 
-A change here can change which line decides, and so a signature. The golden signatures in the tests guard that.
+A change here can change which line decides, and so a signature. The pinned signatures in the tests guard that.
 """
 
 import re
 
+from understudy.diagnose.http_statuses import http_statuses
+from understudy.diagnose.line_shapes import DBT_ERROR, EXCEPTION, TOOL_PREFIX, any_of
 
-def _any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), flags)
-
-
-FRAME = _any_of(
-    r"\s++(?:at (?!path \[)|\.\.\. \d|from \S+:\d|File \"|/\S+:\d|\d+: +0x)",
-    r"at [\w.$/<>]++\(",
-    r"goroutine \d|created by |\[signal |#\d+ ",
-    r"[\w./-]++(?:\(\*?\w++\)[\w.]++)?\((?:[{0.][^ ]*+ ?)*+$",  # Go
-    r"[\w./-]++(?:\(\*?\w++\)[\w.]++)?\(\)$",
-)
-PYTHON_FRAME = re.compile(r'File "[^"]*+", line \d++(?:, in (\S++))?')
-FUNCTION = re.compile(r"(?:at (?:async )?)?(?!runtime\.|panic\()((?:[\w.$/<>-]|\(\*\w++\))++) ?\(")
-EXCEPTION = _any_of(
-    r"Exception in thread |Caused by:|panic: |fatal error: |Unhandled exception|thread '[^']*+'.{0,12} panicked|---> ",
-    r"(?:Uncaught |: )?(?:[\w$]++(?:\.|::))*+(?:[\w$]++(?<=Error)|[\w$]++(?<=Exception))(?: \[\w++\])?(?::|$)",
-    r"(?:[a-z_][a-z_\d]*+\.)++[A-Z]\w++: ",
-    r"[\w./-]++:\d++:in [`']",  # Ruby
-    r"terminate called after throwing",  # C++
-)
-CAUSED_BY = ("Caused by", "---> ")
-TOOL_PREFIX = re.compile(r"(?:/[\w./-]++|[a-z][\w.-]++)(?:\[\d++\])?: (?!\d++$)")
-DBT_ERROR = re.compile(r"(?:\w++ Error|Failure) in \w++ ")
-PER_TABLE = re.compile(r"(?i)(?:^|error in |failure in |sync(?:ing)? |load(?:ing)? |for )(table|stream|model|test) \S")
-USAGE = re.compile(r"(?i)usage(?: of [^\s:]++)?:|BusyBox v\d")
-ENDS_USAGE = re.compile(r"(?i)(?:[\w./ -]{1,40}: )?(?:error|fatal)\b|\S++ (?:unknown|unrecognized|invalid) |missing |╭")
-# Lines that advise, decorate or repeat.
-ASIDE = _any_of(
-    r"(?:HINT|[Hh]int|DETAIL|CONTEXT|STATEMENT|QUERY|LINE \d+|[Nn]ote|help|Suppressed):",
-    r"[\w-]++: (?:detail: Command was|hint:|detail: Query was)",
-    r"\(Background on this|\[SQL: |\[parameters: |For (?:further|more) (?:information|details|help)|More details here",
-    r"[Cc]ompiled [Cc]ode at|Node\.js v\d",
-    r"(?:\w++: try|Try|Run|See|Use) .{0,80}(?:help|-h\b)|Please (?:make sure|see|report)",
-    r"and the repository exists|Is the server running|This probably means|before or while processing",
-    r"curl failed to verify|establish a secure connection to it|how to fix it, please",
-    r"npm (?:ERR!|error) (?:A complete log|This is probably|errno|path|command|Failed at| *+/)|npm notice",
-    r"throw |triggerUncaught|Require stack|Stack trace:|stack backtrace|Driver stacktrace|\+{1,3} \w",
-    r"[\W_]++$|Msg \d++, Level |\S+:\d++$|Exception ignored in|Disconnected from \S++ port",
-    r"# (?:An error report file|If you would like to submit| *+(?:/|https?:))|If (?:this|the) \w++ persists",
-    r"See (?:https?://|the (?:docs|doc\w++|runbook))|\* What went wrong|\* Try:|> Run with |client_session: ",
-)
-# Among the lines that continue an error, one that tells it from others with the same first line.
-NAMES_THE_CAUSE = re.compile(
-    r"\[cause\]|Failed validating |Error ?Code: ?\w|(?:data|body): \{ error: '|\"(?:internalM|m)essage\" ?:"
-)
+# A last line that cannot be the program's complaint.
+ORDINARY = re.compile(r"(?i)\w+ing\b|.{0,80}\b(?:info|debug|warn|retry)")
+# A line after an exception that is no part of its message.
 PROGRESS = re.compile(r"(?i)(?:\w+ing|\w+ed|done|retry|attempt|ok|success\w*+)\b(?<!failed)(?<!expected)(?<!missing)")
+# What a program still does after its error, which is no sign that it got over it.
 SHUTDOWN = re.compile(
     r"(?i)\b(?:shut|stopp|clos|clean|exiting|quit|roll(?:ing|ed) back|releas|delet|remov|flush|notif|alert|terminat"
-    r"|disconnect|summary|elapsed|recap|marking)"
+    r"|sleeping|waiting \d|rollback|disconnect|summary|elapsed|recap|marking)"
 )
 RETRYING = re.compile(
-    r"(?i)\b(?:retrying|will retry|retry(?: \d| in | after \d+ ?(?:s|ms))|backing off|trying again|reconnecting"
-    r"|ignoring|ignored|skipping|continuing|falling back|non-fatal)(?<!not retrying)"
+    r"(?i)\b(?:retrying(?! may)|will retry|retry(?: \d| in | after \d+ ?(?:s|ms))|backing off|trying again|reconnecting"
+    r"|ignoring|(?<!commands )ignored|skipping|continuing|falling back|non-fatal)(?<!not retrying)"
 )
+# Of the errors that were got over or tried again, those that were tried again.
+ATTEMPT = re.compile(r"(?i)\b(?:retr(?:y|ying)|attempt \d|trying again|backing off)")
 RECOVERED = re.compile(
     r"(?i)\b(?:(?:retry|attempt)\b.{0,20}\b(?:succe|ok\b)|succe\w++ (?:after|on)\b|recovered\b|reconnected"
     r"|token refreshed)"
 )
 GAVE_UP = re.compile(
-    r"(?i)from versions: none|g[ai]v(?:e|ing) up|(?:retries|attempts) (?:exceeded|exhausted|failed|reached)"
+    r"(?i)from versions: none|g[ai]v(?:e|ing) up|(?:retries|attempts) (?:exceeded|exhausted|failed|reached|left)"
     r"|after \d+ (?:att|retr|tries)|failed \d+ times|max\w* (?:retries|attempts)"
 )
 
-_FAILURE = (
-    r"errors?|err|errno|fail(?:ed|ure|s|ing)?|fatal|exception|cannot|can't|could not|couldn't|unable|abort(?:ed|ing)?"
-    r"|giving up|gave up|exit(?:ed|ing)? (?:with|status|code)|non-zero|did not|problem|unsuccessful"
-    r"|[a-z]+(?:error|exception)"
+# The patterns below run on the start of a message, in lower case.
+_START = 400
+
+_FAILED = (
+    r"errors?|exception|fail(?:ed|ure)?|cannot|can't|could not|couldn't|unable|abort\w*+|g[ai]v\w++ up|unsuccessful"
 )
-_REASON = (
+_STOPPED_SHORT = r"not (?:complete|finish|succeed|successful)\w*+|rolled back|cancell?ed|attempts left"
+_COMPLAINS = (
+    r"err|errno|fails|failing|fatal|[a-z]+(?:error|exception)|exit(?:ed|ing)? (?:with|status|code)|non-zero|did not"
+    r"|problem|(?:please|need to) (?:set|specify|provide)|no \w++ (?:matching|found|specified|given)"
+)
+_REASONS = (
+    # Not allowed
     r"denied|refused|reject(?:ed|s)|forbidden|unauthori[sz]ed|unauthenticated|not (?:authori[sz]ed|permitted|allowed)"
-    r"|auth\w*+ (?:fail|error|required)\w*+|log[io]n failed|(?:to|not) (?:authenticate|log ?in|connect|resolve"
-    r"|parse|decode|allocate|find)"
-    r"|invalid|illegal|incorrect|wrong|bad|malformed|corrupt\w*+|expired|revoked|unknown|unrecogni[sz]ed|unsupported"
-    r"|unexpected\w*+|undefined|unbound|missing|required|requires|must|mismatch|violat\w++|duplicate|already|empty"
-    r"|not (?:found|set|defined|exist|valid|supported|available|match|a )\w*+|no (?:such|space|route|module|host)"
-    r"|doesn't"
-    r"|timed? ?out(?![=:] ?\d)|exceed\w++|exhausted|too (?:many|long|large|low)|unavailable|unreachable|reset by"
-    r"|rate.limit\w*+|throttl\w++|deadlock|out of|insufficient|read-only|syntax|killed|segmentation fault|oom\w*+"
-    r"|locked|name resolution|not known|certificate|low on|evicted|is full|quota|overflow|division|hang up"
-    r"|expected an?|wrote only|not look like|wrongpass|noauth|e(?:conn|noent|acces|nospc|timedout|ai_|notfound)\w*+"
-    r"|(?:ora|sqlstate)[-\[ ]\w++"
+    r"|auth\w*+ (?:fail|error|required)\w*+|log[io]n failed|expired|revoked|wrongpass|noauth|certificate|read-only"
+    # Wrong
+    r"|invalid|illegal|incorrect|wrong|bad|malformed|corrupt\w*+|unknown|unrecogni[sz]ed|unsupported|unexpected\w*+"
+    r"|must|mismatch|violat\w++|duplicate|already|doesn't|syntax|overflow|division|expected an?|not look like"
+    r"|not (?:valid|supported|match|a )\w*+"
+    r"|(?:to|not) (?:authenticate|log ?in|connect|resolve|parse|decode|allocate|find)"
+    # Absent
+    r"|undefined|unbound|missing|required|requires|empty|not (?:found|set|defined|exist|available|provided|known)\w*+"
+    r"|no (?:such|space|route|module|host)|name resolution|unavailable|unreachable"
+    # Too much, or too late
+    r"|exceed\w++|exhausted|too (?:many|long|large|low)|out of|insufficient|low on|is full|quota|wrote only|oom\w*+"
+    r"|timed? ?out(?![=:] ?\d)|rate.limit\w*+|throttl\w++|deadlock|locked|reset by|hang up|killed|evicted"
+    # Codes
+    r"|segmentation fault|e(?:conn|noent|acces|nospc|timedout|ai_|notfound)\w*+|(?:ora|sqlstate)[-\[ ]\w++"
     r"|(?:http(?:/[\d.]++)?|status|code|error|returned|response)\W{1,3}[45]\d\d|internal server error"
 )
-_SAYS_FAILURE = re.compile(rf"\b(?:{_FAILURE}|{_REASON})\b")
-_SAYS_REASON = re.compile(rf"\b(?:{_REASON})\b")
-_SAYS_ONLY_THAT = re.compile(
-    r"\b(?:fail(?:ed|ure)|could not|couldn't|cannot|can't|unable|error|errors|exception|abort\w*+|g[ai]v\w++ up"
-    r"|fail|unsuccessful|not (?:complete|finish|succeed|successful)\w*+|rolled back|cancell?ed)\b"
+_SAYS_FAILURE = re.compile(rf"\b(?:{_FAILED}|{_COMPLAINS})\b")
+_SAYS_ONLY_THAT = re.compile(rf"\b(?:{_FAILED}|{_STOPPED_SHORT})\b")
+_SAYS_REASON = re.compile(rf"\b(?:{_REASONS})\b")
+_PRECISE_TYPE = re.compile(r"(?:Key|Type|Attribute|Name|Index|Import|Reference|Value)Error|panic: ")
+_HARMLESS = any_of(
+    r"\b(?:0|no|without) (?:\w++ )?(?:errors?|fail\w++|invalid|missing|duplicates?|rejected)",
+    r"\b\w++(?:=|: )(?:0|false|none|null)\b",
+    r"(?<![\w-])[a-z\d-]*+[/_][\w/.-]*+",  # a path or a name
 )
-_HARMLESS = re.compile(
-    r"\b(?:0|no|without) (?:\w++ )?(?:errors?|fail\w++|invalid|missing|duplicates?|rejected)|\b\w++(?:=|: )(?:0"
-    r"|false|none|null)\b"
-    r"|(?<![\w-])[a-z\d-]*+[/_][\w/.-]*+"
-)
-_CLOSING = _any_of(
-    r"^(?:\S++ ){0,6}(?:exit(?:ed|ing)?|returned|terminated|finished|failed|ended)(?: with)?(?: an?| non-zero"
-    r"| error| exit)*+"
-    r"[ :(]++(?:status|code|value|rc)[ :=]++-?\d{1,3}(?<![45]\d\d)\W*+$",
-    r": exit status \d++$",
-    r"returned non-zero exit status|^make(?:\[\d++\])?: \*\*\*|^done\. pass=|^(?:completed|finished"
-    r"|done) with \d* ?(?:error|fail)",
-    r"^\d++ of \d++ (?:error|fail|skip)|^encountered an error:?$|^block run completed"
-    r"|^run invocation could not be completed",
-    r"^need help fixing|^npm (?:err!|error) (?:code elifecycle|lifecycle|exit status|\S+@)|^error command failed"
-    r"|elifecycle",
-    r"^(?:\w++: )?(?:the )?(?:\S++ )?(?:extractor|loader|job|task|step|run|sync|backup|script|command|pipeline"
-    r"|process|build|export)"
-    r"(?: \S++)? (?:has )?failed\W*+(?:(?:exiting|aborting|see \w++|after [\d.]+ ?[ms]\w*+)[\w ]*+\W*+)?$",
+
+_CLOSING = any_of(
+    # An exit code
+    r"^(?:\S++ ){0,6}(?:exit(?:ed|ing)?|returned|terminated|finished|failed|ended)(?: with)?"
+    r"(?: an?| non-zero| error| exit| return)*+[ :(]++(?:status|code|value|rc)[ :=]++-?\d{1,3}(?<![45]\d\d)\W*+$",
+    r": exit status \d++$|returned non-zero exit status|command failed with \w++ \d|child returned status",
+    # "The job failed"
+    r"^(?:\w++: )?(?:the )?(?:\S++ )?"
+    r"(?:extractor|loader|job|task|step|run|sync|backup|script|command|pipeline|process|build|export)(?: \S++)? "
+    r"(?:has )?failed\W*+(?:(?:exiting|aborting|see \w++|after [\d.]+ ?[ms]\w*+)[\w ]*+\W*+)?$",
     r"^(?:fatal|error|failed|failure|aborted|aborting|exiting|terminated)\W*+$|exiting (?:now|with failure|due to)",
+    r"^error:? (?:command failed|process completed)|see (?:the )?(?:logs?|errors?|output) above|see previous errors",
+    # A tally
+    r"^(?:completed|finished|done) with \d* ?(?:error|fail)|^\d++ of \d++ (?:error|fail|skip)|^errors: +\d",
+    r"^\d++ (?:of \d++ )?\w++ failed(?:\W*+|: [\w, .]++)$",
+    r"^failed (?:tables|tasks|steps|streams|models|jobs): [\w, .]++$",
+    # dbt, Meltano, Airbyte, Dagster, Ansible
+    r"^done\. pass=|^encountered an error:?$|^block run completed|^run invocation could not be completed",
+    r"^need help fixing|streams did not sync successfully|steps failed: \[|\bok=\d++ .*\bfailed=\d",
+    # make, npm, pip, Gradle
+    r"^make(?:\[\d++\])?: \*\*\*|^npm (?:err!|error) (?:lifecycle|exit status|\S+@)|elifecycle",
     r"^no matching distribution found|^could not find a version that satisfies .*\(from versions: none\)",
-    r"child returned status|error is not recoverable|exiting with failure status"
-    r"|^rsync error: (?:some files|syntax or usage|error in |unexplained)"
-    r"|see (?:the )?(?:logs?|errors?|output) above|see previous errors",
-    r"^\d++ (?:of \d++ )?\w++ failed\W*+$|not deleting \w++ as there were",
-    r"^\d++ (?:of \d++ )?\w++ failed: [\w, .]++$|^failed (?:tables|tasks|steps|streams|models|jobs): [\w, .]++$",
-    r"\bok=\d++ .*\bfailed=\d|steps failed: \[|^build failed|^failure: build failed",
-    r"^execution failed for task|command failed with \w++ \d",
-    r"^error: (?:command failed|process completed)|^sent \w++ (?:alert|notif)|^errors: +\d",
+    r"^(?:failure: )?build failed|^execution failed for task",
+    # tar, rsync, rclone
+    r"error is not recoverable|^rsync error: (?:some files|syntax or usage|error in |unexplained)",
+    r"not deleting \w++ as there were|^sent \w++ (?:alert|notif)",
 )
 # What one failure does to the code that comes after it.
-_AFTERMATH = _any_of(
-    r"broken ?pipe|epipe|current transaction is aborted|connection (?:already closed|to server was lost|is closed)",
-    r"server closed the connection|unexpected end of (?:file|input)|unexpected eof|short read|invalid (?:tar )?magic",
-    r"not in gzip format|could not read from remote|connection (?:unexpectedly )?closed|lost connection$",
-    r"(?:can't|cannot) (?:open|stat)|event loop is closed|sparkcontext (?:was|has been) shut",
-    r"context canceled|cancellederror|^sp2-\d|brokers are down|write after end|premature close",
+_AFTERMATH = any_of(
+    # A connection or a pipe is gone
+    r"broken ?pipe|epipe|connection (?:already closed|to server was lost|is closed)|server closed the connection",
+    r"could not read from remote|connection (?:unexpectedly )?closed|lost connection$|brokers are down",
+    r"write after end|premature close",
+    # The input is cut short, or is an error page
+    r"unexpected end of (?:file|input)|unexpected eof|short read|invalid (?:tar )?magic|not in gzip format",
+    r"(?:can't|cannot) (?:open|stat)",
+    r"\b(?:dump|backup|archive|output)\b.{0,40}(?:is empty|too small|only \d++ bytes|verification failed)",
+    r"line 1 column 1 \(char 0\)|'<' looking for beginning of value|unexpected token '?<|end of json input",
+    # The work was called off
+    r"current transaction is aborted|event loop is closed|sparkcontext (?:was|has been) shut",
+    r"context canceled|cancellederror|^sp2-\d",
 )
 # Work that is done on the way out, whose own failure ends no run.
-_SIDE_WORK = _any_of(
+_SIDE_WORK = any_of(
     r"\b(?:send|push|post|report|flush|emit|publish|export)\w*+ (?:\w++ ){0,2}(?:notification|alert|metrics|telemetry)",
     r"\b(?:notify|clean ?up|roll ?back) (?:\w++ )?(?:failed|error)|(?:to|not|during) (?:notify|clean ?up|roll ?back)",
-    r"^(?:rm|rmdir|kill|umount): |^unclosed |^task was destroyed|quitquitquit|\b150[02]0\b.{0,40}refused",
+    r"^(?:rm|rmdir|kill|umount): |^unclosed |^task was destroyed",
+    r"quitquitquit|\b150[02]0\b.{0,40}refused",  # telling Istio's sidecar to stop
 )
-
-
-_PRECISE = re.compile(r"(?:Key|Type|Attribute|Name|Index|Import|Reference|Value)Error|panic: ")
-_STATUS = re.compile(
-    r"(?:\bhttp(?:/[\d.]++)?|status(?:[ _]?code)?|\bcode|error|exception|returned|responded|response|answered|replied"
-    r"|\bgot|received|failed|too many|->|=>|\b(?:get|post|put|patch|delete) \S*/\S*+)(?: with| an?| of| was)?"
-    r"[\s:=\"'(\[-]{1,5}([45]\d\d)\b(?![.,]\d|\. db::"
-    r"| (?:rows|records|results|bytes|items|files|columns|times|of|ms)\b)"
-    r"|(?<!\w)(?<!values |length )(?<!range )(?<!index |count |batch )(?<!rows |page |size |line )[(\[]([45]\d\d)[)\]]"
-    r"|\b([45]\d\d):? (?:client error|server error|error|response|status|from|get"
-    r"|post|put)\b"
-)
-
-
-def http_statuses(text: str) -> list[str]:
-    """Not the row counts, line numbers and ports that look like them."""
-    return ["".join(groups) for groups in _STATUS.findall(text.lower())]
 
 
 def sounds_like_an_error(text: str) -> bool:
-    text = text[:400].lower()
-    if _SAYS_FAILURE.search(text) and _SAYS_FAILURE.search(_HARMLESS.sub(" ", text)):
+    text = text[:_START].lower()
+    if _complains(text) and _complains(_HARMLESS.sub(" ", text)):
         return True
     if TOOL_PREFIX.match(text) and (_AFTERMATH.search(text) or ": (" in text):
         return True
@@ -169,31 +133,38 @@ def sounds_like_an_error(text: str) -> bool:
 
 def is_closing(text: str) -> bool:
     """A wrapper's last word, such as `exit status 1`, which would read the same after any failure."""
-    return len(text) < 400 and bool(_CLOSING.search(text.lower()))
-
-
-def gives_a_reason(text: str) -> bool:
-    return not (
-        text.endswith((":", "{")) or DBT_ERROR.match(text) or "validation error" in text or _lacks_a_reason(text)
-    )
+    return len(text) < _START and bool(_CLOSING.search(text.lower()))
 
 
 def is_vague(text: str) -> bool:
     """It says that something failed, and an error just before it may say why."""
-    return bool(_AFTERMATH.search(text[:400].lower())) or is_side_work(text) or _lacks_a_reason(text)
+    return bool(_AFTERMATH.search(text[:_START].lower())) or is_side_work(text) or _says_only_that_it_failed(text)
 
 
 def is_side_work(text: str) -> bool:
-    return bool(_SIDE_WORK.search(text[:200].lower()))
+    return bool(_SIDE_WORK.search(text[:_START].lower()))
 
 
-def _lacks_a_reason(text: str) -> bool:
-    if len(text) > 400:
+def stands_alone(head: str) -> bool:
+    """If not, the lines that continue it hold the reason."""
+    announces_more = head.endswith((":", "{")) or DBT_ERROR.match(head) or "validation error" in head
+    return not (announces_more or _says_only_that_it_failed(head))
+
+
+def names_a_known_reason(text: str) -> bool:
+    text = text[:_START]
+    return bool(_SAYS_REASON.search(text.lower()) or _PRECISE_TYPE.match(text) or http_statuses(text))
+
+
+def _complains(lowered: str) -> bool:
+    return bool(_SAYS_FAILURE.search(lowered) or _SAYS_REASON.search(lowered))
+
+
+def _says_only_that_it_failed(text: str) -> bool:
+    if len(text) > _START or DBT_ERROR.match(text):
         return False
-    # In "export failed: disk on fire" the last part is the reason, in whatever words.
-    last_part = text.lower().rpartition(": ")[2]
     if EXCEPTION.match(text) and ": " not in text:
         return text.endswith((" Error", "RuntimeError"))
-    if not _SAYS_ONLY_THAT.search(last_part):
-        return False
-    return not (_SAYS_REASON.search(text.lower()) or _PRECISE.match(text) or http_statuses(text))
+    # In "export failed: disk on fire" the last part is the reason, in whatever words.
+    last_part = text.lower().rpartition(": ")[2]
+    return bool(_SAYS_ONLY_THAT.search(last_part)) and not names_a_known_reason(text)

@@ -2,6 +2,7 @@
 
 from understudy.api.terms import FailureClass
 from understudy.diagnose.class_rules import Rule, sure_rule
+from understudy.diagnose.error_terms import sentence_of
 
 _CREDENTIAL, _PLATFORM, _TRANSIENT = FailureClass.CREDENTIAL, FailureClass.PLATFORM, FailureClass.TRANSIENT
 _RESOURCES, _CONFIGURATION = FailureClass.RESOURCES, FailureClass.CONFIGURATION
@@ -48,7 +49,7 @@ def rule_of_reason(reason: str, message: str) -> Rule | None:
     """None if the reason, like `Error`, leaves it to the log."""
     if reason not in _USUAL_CLASS:
         return None
-    rule = None if reason in ENDED_FROM_OUTSIDE else sure_rule(message)
+    rule = None if reason in ENDED_FROM_OUTSIDE else sure_rule(sentence_of(message))
     if rule and (rule.failure_class in _OTHER_CLASSES.get(reason, ()) or rule.id.startswith("pod-")):
         return rule
     if rule and rule.failure_class == _TRANSIENT and reason in _NOT_STARTED:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from understudy.diagnose import error_wording as wording
+from understudy.diagnose import line_shapes as shapes
 from understudy.diagnose.log_formats import Level, Line
 
 _MOST_DETAILS = 12
@@ -27,8 +28,8 @@ class Message:
     @property
     def summary(self) -> str:
         """The head, and as much of the rest as it takes to say what went wrong."""
-        causes = [detail for detail in self.details if wording.NAMES_THE_CAUSE.match(detail)]
-        if causes or not self.details or wording.gives_a_reason(self.head):
+        causes = [detail for detail in self.details if shapes.NAMES_THE_CAUSE.match(detail)]
+        if causes or not self.details or wording.stands_alone(self.head):
             return " ".join([self.head, *causes[-1:]])
         is_a_list = self.details[0].startswith(("- ", "* "))  # one reason for each table
         return " ".join([self.head, *self.details[: 1 if is_a_list else 4]])
@@ -41,7 +42,7 @@ class Message:
     def is_error(self) -> bool:
         if self.level == "error" or self.is_exception:
             return True
-        if self.level == "info" and not wording.TOOL_PREFIX.match(self.head):
+        if self.level == "info" and not shapes.TOOL_PREFIX.match(self.head):
             return False
         return wording.sounds_like_an_error(self.head)
 
@@ -80,23 +81,23 @@ class _Reader:
             # A traceback that a warning brought with it was caught.
             caught = line.level == "warning" or (last and last.level == "warning" and last.is_retried)
             self._traceback = Message("", "warning" if caught else None, number, is_exception=True)
-        elif frame := wording.PYTHON_FRAME.match(text):
+        elif frame := shapes.PYTHON_FRAME.match(text):
             self._traceback = self._traceback or Message("", None, number, is_exception=True)
             self._traceback.function = frame[1] or ""
             if "<frozen" not in text:  # such a frame shows no source, so its caller's is kept
                 self._traceback.source = ""
-        elif self._traceback and line.text[0] in " │╭╰" and not wording.EXCEPTION.match(text):
+        elif self._traceback and line.text[0] in " │╭╰" and not shapes.EXCEPTION.match(text):
             self._traceback.source += text[:200] if text[0] not in "^~" else ""
         elif text.startswith(("The above exception was", "During handling of the above")):
             self._link = text
-        elif wording.FRAME.match(line.text):
-            if last and not last.function and (function := wording.FUNCTION.match(text)):
+        elif shapes.FRAME.match(line.text):
+            if last and not last.function and (function := shapes.FUNCTION.match(text)):
                 last.function = function[1]
-        elif wording.USAGE.match(text):
+        elif shapes.USAGE.match(text):
             self._in_usage, self._is_open = True, False
             if not (last and last.is_error):
                 self.messages.append(Message(text, "error", number))
-        elif not self._in_usage or line.logged or wording.ENDS_USAGE.match(line.text):
+        elif not self._in_usage or line.logged or shapes.ENDS_USAGE.match(line.text):
             self._in_usage = False
             if self._traceback or not self._is_taken_by(last, line, text):
                 self._begin(number, line, text, last)
@@ -105,7 +106,7 @@ class _Reader:
         """Adds the line to the last message if it belongs there. An aside is taken, and dropped."""
         # An error may be a bare number, of which only the detail has words.
         explains_a_number = last and text.startswith("DETAIL:") and last.whole.rpartition(" ")[2].isdecimal()
-        if wording.ASIDE.match(text) and not explains_a_number:
+        if shapes.ASIDE.match(text) and not explains_a_number:
             return True
         if not (last and (explains_a_number or (self._is_open and _continues(last, line, text)))):
             return False
@@ -114,9 +115,9 @@ class _Reader:
         return True
 
     def _begin(self, number: int, line: Line, text: str, last: Message | None) -> None:
-        message = self._traceback or Message("", line.level, number, bool(wording.EXCEPTION.match(text)))
+        message = self._traceback or Message("", line.level, number, bool(shapes.EXCEPTION.match(text)))
         message.head, message.line_number = text, number
-        message.chained = bool(self._link) or text.startswith(wording.CAUSED_BY)
+        message.chained = bool(self._link) or text.startswith(shapes.CAUSED_BY)
         message.raised_from = self._link.startswith("The above")
         belongs_to_last = message.is_exception and (message.chained or not (line.logged or self._traceback))
         if last and last.level == "warning" and belongs_to_last:
@@ -128,15 +129,15 @@ class _Reader:
 def _continues(last: Message, line: Line, text: str) -> bool:
     if text.startswith("[cause]"):
         return True
-    if text.startswith(wording.CAUSED_BY) or wording.DBT_ERROR.match(text):
+    if text.startswith(shapes.CAUSED_BY) or shapes.DBT_ERROR.match(text):
         return False
     if line.logged:
         return line.text.startswith("   ") and line.level in (None, last.level) and last.is_error
-    if wording.EXCEPTION.match(text):
+    if shapes.EXCEPTION.match(text):
         return False
     if line.text[0] in " \t":
         return last.is_error or last.level == "warning"
-    if wording.is_closing(text) or wording.TOOL_PREFIX.match(text):
+    if wording.is_closing(text) or shapes.TOOL_PREFIX.match(text):
         return False
     if last.head.endswith((":", "{")):
         return last.is_error

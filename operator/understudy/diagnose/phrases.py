@@ -7,12 +7,14 @@ Both are reduced to the same plain words, so that `token expired` also finds Tok
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 RULES = Path(__file__).with_name("rules")
+
+Label = TypeVar("Label")
 
 _LONGEST_TERM = 8  # words
 _MOST_PLACES = 8  # of one term in one error
@@ -40,11 +42,19 @@ class Sentence:
 
     def __init__(self, text: str, tags: Iterable[str] = ()) -> None:
         words = ["^", *_plain(_WORD.findall(text)).split(), *tags]
-        self.places: dict[str, list[Span]] = defaultdict(list)
-        for start in range(len(words)):
-            for end in range(start + 1, min(start + _LONGEST_TERM, len(words)) + 1):
-                self.places[" ".join(words[start:end])].append(Span(start, end))
-        self.runs = frozenset(self.places)
+        self._text = f" {' '.join(words)} "
+        self.runs, runs = set(words), words
+        for length in range(1, _LONGEST_TERM):
+            runs = list(map(" ".join, zip(runs, words[length:], strict=False)))
+            self.runs.update(runs)
+
+    def places(self, run: str) -> Iterator[Span]:
+        position = -1
+        for _ in range(_MOST_PLACES):
+            if (position := self._text.find(f" {run} ", position + 1)) < 0:
+                return
+            start = self._text.count(" ", 0, position)
+            yield Span(start, start + run.count(" ") + 1)
 
 
 class _Term(NamedTuple):
@@ -52,20 +62,21 @@ class _Term(NamedTuple):
     gap: int  # how many other words may come before it
 
 
-class Phrases:
-    """Phrases, separated by `|` or by lines."""
+class Phrasebook(Generic[Label]):
+    """Phrases under labels. A label's phrases are one text, separated by `|` or by lines."""
 
-    def __init__(self, text: str) -> None:
-        phrases = _split(text)
-        self._composed = [[_term(*term) for term in _TERM.findall(each)] for each in filter(_NOTATION.search, phrases)]
-        self._literal = frozenset(phrases)
+    def __init__(self, phrases: Mapping[Label, str]) -> None:
+        # Each is filed under words that any error that matches it has.
+        self._filed: dict[str, list[tuple[Label, str]]] = defaultdict(list)
+        for label, text in phrases.items():
+            for phrase in _split(text):
+                is_composed = _NOTATION.search(phrase)
+                for run in min((term.choices for term in _terms(phrase)), key=len) if is_composed else [phrase]:
+                    self._filed[run].append((label, phrase))
 
-    def find(self, sentence: Sentence) -> Iterator[Span]:
-        for run in self._literal & sentence.runs:
-            yield sentence.places[run][0]
-        for terms in self._composed:
-            if not terms[0].choices.isdisjoint(sentence.runs) and (span := _find_in_order(terms, sentence)):
-                yield span
+    def find(self, sentence: Sentence) -> set[tuple[Label, Span]]:
+        candidates = {each for run in self._filed.keys() & sentence.runs for each in self._filed[run]}
+        return {(label, span) for label, phrase in candidates if (span := _find_in_order(_terms(phrase), sentence))}
 
 
 @cache
@@ -74,18 +85,23 @@ def read_rules(name: str) -> dict[str, Any]:
 
 
 def _find_in_order(terms: list[_Term], sentence: Sentence) -> Span | None:
-    def places(term: _Term) -> list[Span]:
-        return [span for run in term.choices & sentence.runs for span in sentence.places[run][:_MOST_PLACES]]
-
-    found = set(places(terms[0]))
-    for term in terms[1:]:
+    if any(sentence.runs.isdisjoint(term.choices) for term in terms):
+        return None
+    first, *others = ([span for run in term.choices & sentence.runs for span in sentence.places(run)] for term in terms)
+    found = set(first)
+    for term, places in zip(terms[1:], others, strict=True):
         found = {
             Span(before.start, span.end, before.has_gaps or span.start > before.end)
-            for span in places(term)
+            for span in places
             for before in found
             if 0 <= span.start - before.end <= term.gap
         }
     return min(found, key=lambda span: (span.has_gaps, span), default=None)
+
+
+@cache
+def _terms(phrase: str) -> list[_Term]:
+    return [_term(*parts) for parts in _TERM.findall(phrase)]
 
 
 @cache
