@@ -29,7 +29,7 @@ _SQLSTATE = re.compile(
 )
 # Where each engine's clients print its error number.
 _ENGINE_CODES = {
-    "MySQL": re.compile(r"(?:ERROR |Error |Got error: |Error: \(?)([1-4]\d{3})(?: \(\w{5}\)|, ['\"]|: )"),
+    "MySQL": re.compile(r"(?:^(?=\d++ \()|ERROR |Error |Got error: |Error: \(?)([1-4]\d{3})(?: \(\w{5}\)|, ['\"]|: )"),
     "MSSQL": re.compile(r"(?:Msg |Error Number: ?|mssql.{0,30}: \(|SQL Server\].{0,400}?\. ?\()(\d{3,5})\b"),
     "Snowflake": re.compile(r"\b(\d{6})(?: \(\w{5}\))?: "),
     "ClickHouse": re.compile(r"Code: (\d{1,4})[.,]\s.{0,24}DB::"),
@@ -58,7 +58,6 @@ _TAGS = {
     ),
     "#grpc-refusal": re.compile("PERMISSION_DENIED"),  # in lower case it is as likely a file's
     "#flag": re.compile(r"(?:^|: |for |of )[\"']?(?:-\w/)?--[a-z]"),
-    "#any-flag": re.compile(r"[ '\"`]--?[a-zA-Z ]"),
     "#bad-argument": re.compile(r"error: argument [\w/-]++: "),  # argparse
     "#settings-file": re.compile(r"(?:conf(?:ig)?|settings)\.(?:json|ya?ml|toml|ini)\b"),
     "#nearly-full": re.compile(
