@@ -232,6 +232,11 @@ def test_any_text_gives_a_bounded_result(lines):
     assert len(result.excerpt) <= 2000
 
 
+@pytest.mark.parametrize("template", ['{"error":%s}', '{"error":{"code":%s}}', '{"level":%s,"msg":"a"}'])
+def test_deeply_nested_json_is_read_like_any_other_line(template):
+    assert diagnosed(template % ("[" * 1000 + "]" * 1000) + "\nKeyError: 'a'").failure_class == "Code"
+
+
 def test_the_command_scrubs_and_takes_any_bytes():
     log = b"\xff\xfe\n" * 400_000 + b"Error: 401 Unauthorized for https://etl:swordfish@a.example.com\r\n"
     printed = CliRunner().invoke(command, ["--exit-code", "1", "-o", "json"], input=log).output

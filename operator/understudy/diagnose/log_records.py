@@ -1,5 +1,6 @@
 """What a structured log record says, whichever library wrote it."""
 
+import reprlib
 from typing import Any, NamedTuple
 
 # All in lower case.
@@ -17,6 +18,9 @@ _PARTS_OF_AN_ERROR = (
     *("type", "name", "kind", "exc_type", "class", "code", "status", "statusCode", "message", "exc_value"),
 )
 _DATA_MESSAGES = ("RECORD", "STATE", "SCHEMA", "TRACE")  # Singer's and Airbyte's
+# str() overflows the stack on JSON that is nested deeply enough.
+_BOUNDED = reprlib.Repr()
+_BOUNDED.maxdict, _BOUNDED.maxstring = 20, 1000
 
 
 class Record(NamedTuple):
@@ -47,7 +51,7 @@ def _from_airbyte_trace(error: dict[str, Any]) -> Record:
     said = [error.get("internal_message") or error.get("message")]
     if error.get("failure_type") in ("config_error", "transient_error"):  # otherwise `message` is a stock phrase
         said += [error.get("message"), error["failure_type"].removesuffix("_error")]
-    return Record("error", ": ".join(dict.fromkeys(map(str, filter(None, said)))), [])
+    return Record("error", ": ".join(dict.fromkeys(map(_described, filter(None, said)))), [])
 
 
 def _flattened(fields: dict[str, Any]) -> dict[str, Any]:
@@ -62,8 +66,12 @@ def _described(value: object, depth: int = 4) -> str:
     if isinstance(value, list) and value:
         value = value[0]
     if not isinstance(value, dict):
-        return str(value)
-    said = [str(value[key]) for key in _PARTS_OF_AN_ERROR if value.get(key)]
+        return _as_text(value)
+    said = [_as_text(value[key]) for key in _PARTS_OF_AN_ERROR if value.get(key)]
     if depth and value.get("cause"):
         said.append(_described(value["cause"], depth - 1))
-    return ": ".join(said) or str(value)
+    return ": ".join(said) or _as_text(value)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else _BOUNDED.repr(value)
