@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from understudy.diagnose.credential_patterns import Span, credential_spans
 from understudy.diagnose.row_values import mask_row_values
 from understudy.diagnose.secret_forms import forms_of
+from understudy.evidence.log_lines import ESCAPE_SEQUENCE
 
 __all__ = ["REDACTED", "Scrubber", "mask_row_values"]
 
 REDACTED = "[redacted]"
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-~]|[0-~])")
 _COLOUR_IN_JSON = re.compile(r"\\u001[bB]\[[\d;]*+m")
 # Controls, marks that are invisible or reverse the text around them, and halves of characters.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
@@ -74,7 +74,7 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
 
 
 def _printable(text: str) -> str:
-    text = _COLOUR_IN_JSON.sub("", _ESCAPE_SEQUENCE.sub("", text))
+    text = _COLOUR_IN_JSON.sub("", ESCAPE_SEQUENCE.sub("", text))
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.sub("", text)

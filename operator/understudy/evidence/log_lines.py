@@ -5,12 +5,13 @@ from typing import Any
 
 import orjson
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# What a program tells a terminal: colours, cursor moves, titles and links.
+ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-~]|[0-~])")
 
 
 def plain_lines(log: str) -> list[str]:
     # Not splitlines(): JSON may hold U+2028 and its like unescaped.
-    return [line.strip() for line in _COLOUR.sub("", log).split("\n")]
+    return [line.strip() for line in ESCAPE_SEQUENCE.sub("", log).split("\n")]
 
 
 def json_object(text: str) -> dict[str, Any] | None:
