@@ -27,7 +27,7 @@ def diagnosed(log, exit_code=1, reason="Error"):
     return classify(Scrubber().text(log), exit_code, reason)
 
 
-CASES = [case for name in ("sample", "written", "collected") for case in read(name)]
+CASES = [case for name in ("sample", "written", "collected", "families") for case in read(name)]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -56,6 +56,71 @@ def test_a_known_miss_is_no_reason_to_run_broken_code_or_a_refused_login_again(c
 def test_what_wrappers_print_after_the_error_changes_nothing(error, ending):
     alone, wrapped = diagnosed(error), diagnosed(f"{error}\n{ending}")
     assert (wrapped.failure_class, wrapped.signature) == (alone.failure_class, alone.signature)
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        "Picked up JAVA_TOOL_OPTIONS: -XX:MaxRAMPercentage=75 -XX:+ExitOnOutOfMemoryError",
+        "NOTE: Picked up JDK_JAVA_OPTIONS: -XX:+HeapDumpOnOutOfMemoryError",
+        '{"severity":"ERROR","textPayload":"Picked up _JAVA_OPTIONS: -XX:+CrashOnOutOfMemoryError"}',
+        'SLF4J: Failed to load class "org.slf4j.impl.StaticLoggerBinder".',
+        "+ /usr/bin/timeout 600 ./export",
+        "+ '[' denied = ok ']'",
+        "$ timeout 600 ./export",
+        "Running command: timeout 600 ./export",
+        "java -XX:+ExitOnOutOfMemoryError -Dread.timeout=long -jar export.jar",
+        "> node export.js --unhandled-rejections=strict --fail --log-level error",
+        "RETRY_ON=timeout",
+        "export JAVA_OPTS='-Xmx1g -XX:+ExitOnOutOfMemoryError'",
+        "Starting the export with options: retry=timeout,deadlock missing=skip",
+        "Settings: {'retry': ['timeout', 'deadlock']}",
+        "exporter 2.1 (on error: abort, log level: error)",
+    ],
+)
+@pytest.mark.parametrize("error", ["Error: Unable to access jarfile /opt/a.jar", "Error: could not open the ledger"])
+def test_an_echoed_command_or_setting_is_no_error(echo, error):
+    alone, after_the_echo = diagnosed(error), diagnosed(f"{echo}\n{error}")
+    assert (after_the_echo.failure_class, after_the_echo.signature) == (alone.failure_class, alone.signature)
+    assert diagnosed(echo).failure_class == "Unknown"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "ORA-01460: unimplemented or unreasonable conversion requested, SQLState=72000",
+        "ProgrammingError: 000603 (XX000): SQL execution internal error: cannot_find_signature",
+        "error: RPC failed; HTTP 403 curl 22 The requested URL returned error: 403",
+        "error: RPC failed; HTTP 413 curl 22 The requested URL returned error: 413",
+        "error: cannot lock ref 'refs/heads/a/b': 'refs/heads/a' exists; cannot create 'refs/heads/a/b'",
+        "Error: Error acquiring the state lock: AccessDenied",
+        "ERROR 1047 (HY000): Unknown command",
+        "ResourceConflictException: Function already exist: export",
+        "Error: the column is not a primary key",
+        "Error: the table has rows, retry with --force",
+        "Error: operation aborted",
+    ],
+)
+def test_a_code_or_wording_that_lasting_faults_share_is_no_reason_to_run_again(error):
+    assert diagnosed(error).failure_class != "Transient"
+
+
+@pytest.mark.parametrize(
+    ("log", "failure_class"),
+    [
+        ("Command '['java', '-XX:+ExitOnOutOfMemoryError']' returned non-zero exit status 1.", "Unknown"),
+        ('curl: (22) The requested URL returned error: 503\n{"error":"the schema service is off"}', "Transient"),
+        ('curl: (22) The requested URL returned error: 401\n{"error":"please try again"}', "Credential"),
+        ("ERROR BATCH_SIZE=-5 must be positive", "Configuration"),
+        ("Exception: Config is missing required keys: ['client_secret']", "Credential"),
+        ("Exception: Config is missing required keys: ['token_url']", "Configuration"),
+        ("OperationFailure: stopped, full error: {'code': 11600, 'codeName': 'InterruptedAtShutdown'}", "Transient"),
+        ("Error: cannot parse /etc/config/source.yaml: unexpected character", "Configuration"),
+        ("Error: cannot parse /data/source.json: unexpected character", "Code"),
+    ],
+)
+def test_what_stands_beside_the_wording_can_settle_the_class(log, failure_class):
+    assert diagnosed(log).failure_class == failure_class
 
 
 @pytest.mark.parametrize(
@@ -147,6 +212,7 @@ def test_one_cause_has_one_signature(template, one, other):
         ('{{"level":"error","msg":"request failed","status":{}}}', "401", "503"),
         ("java.lang.RuntimeException: failed\n\tat a.B.c(B.java:1)\nCaused by: a.BException: {}", "full", "closed"),
         ("wget: bad address '{}'", "prices-apii", "warehous"),
+        ("Error: {}\nEmitted 'error' event on Parser instance at:\n    at emit (node:a:1:1)", "bad quote", "bad date"),
     ],
 )
 def test_two_causes_have_two_signatures(template, one, other):

@@ -8,6 +8,7 @@ from understudy.diagnose.class_rules import Rule, sure_rule, weigh_clues
 from understudy.diagnose.deciding_error import DecidingError
 from understudy.diagnose.error_terms import sentence_of
 from understudy.diagnose.error_wording import ORDINARY
+from understudy.diagnose.http_statuses import http_statuses
 from understudy.diagnose.line_shapes import TOOL_PREFIX
 from understudy.diagnose.log_messages import Message
 from understudy.diagnose.phrases import Sentence
@@ -29,6 +30,7 @@ def deciding_rule(found: DecidingError) -> Rule | None:
         return (
             next(iter(linked_rules), None)
             or next(filter(_upsets_what_follows, preceding_rules), None)
+            or _rule_of_the_status(found)
             or weigh_clues(own.sentence, [reading.sentence for reading in linked])
             or next(iter(preceding_rules), None)
         )
@@ -60,6 +62,15 @@ def _read(message: Message) -> _Reading:
     if (rule is None or rule.failure_class == FailureClass.CODE) and (restated := _about_the_environment(message)):
         rule = sure_rule(sentence_of(restated))
     return _Reading(rule, sentence)
+
+
+def _rule_of_the_status(found: DecidingError) -> Rule | None:
+    """Where the error is the body of a response, as `curl --fail-with-body` prints it, the status says more."""
+    if not (found.preceding and found.lines[found.message.line_number].startswith(("{", "<"))):
+        return None
+    before = found.preceding[0]
+    is_its_status = before.line_number == found.message.line_number - 1 and http_statuses(before.head)
+    return _read(before).rule if is_its_status and TOOL_PREFIX.match(before.head) else None
 
 
 def _about_the_environment(message: Message) -> str | None:

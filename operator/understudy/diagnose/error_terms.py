@@ -8,13 +8,13 @@ from understudy.diagnose.row_values import mask_row_values
 
 _URL_PATH_OR_FLAG = re.compile(
     r"://[^\s\"']*+|(?<![\w/])\.?/[\w.~-][^\s\"':]*+|(?<![\w-])--?[a-z][\w-]*+|\b\w++=(?=\d)(?<!code=)(?<!status=)"
-    r"|(?<![\w./-])(?:[\w.-]++/)++[\w-]++\.\w++"
+    r"|(?<![\w./-])(?:[\w.-]++/)++[\w-]++\.\w++|(?<![\w-])-(?:XX:|D[a-z])[^\s\"',]*+"
 )
 # An error's code is quoted too, as in {"error": "invalid_grant"} or (401, 'unauthorized').
 _QUOTED_NAME = re.compile(
-    r"""((?:(?<![A-Za-z])[Ee]rror|[Cc]ode|[Rr]eason|[Ss]tatus|[Tt]ype|[Mm]essage|oauth2)\\?["']? ?[:=] ?\\?|\d, """
-    r"""|(?:Error|Exception): )?"""
-    r"""(?<!\w)(["'`])(?!\w*(?i:error|code|reason|status|type|message)\2 ?:)[\w.$-]++\2"""
+    r"""((?:(?<![A-Za-z])[Ee]rror|[Cc]ode(?:Name)?|[Rr]eason|[Ss]tatus|[Tt]ype|[Mm]essage|oauth2)"""
+    r"""\\?["']? ?[:=] ?\\?|\d, |(?:Error|Exception): )?"""
+    r"""(?<!\w)(["'`])(?!\w*(?i:error|code|codename|reason|status|type|message)\2 ?:)[\w.$-]++\2"""
 )
 _HOST = re.compile(r"(?<![\w.-])(?:[a-z\d-]++\.)+(?:com|net|org|io|svc|local|internal)\b(?!\.\w)")
 _BARE_NAME = re.compile(
@@ -53,13 +53,16 @@ _TAGS = {
     "#secret-variable": re.compile(
         r"(?:PASSWORD|PASSWD|PASSPHRASE|(?<!PAGE)_TOKEN|_SECRET|(?:API|ACCESS|SECRET|PRIVATE)_KEY(?:_ID)?)\b"
     ),
+    "#secret-setting": re.compile(
+        r"""["'`]\w{0,30}(?:password|(?<!page_)token|secret|(?:api|access|private)_?key)["'`]"""
+    ),
     "#secret-path": re.compile(
         r"/(?:secrets?|credentials?|creds)/|/[\w.-]{0,40}(?:password|token|credentials)[\w.]*+['\":]"
     ),
     "#grpc-refusal": re.compile("PERMISSION_DENIED"),  # in lower case it is as likely a file's
     "#flag": re.compile(r"(?:^|: |for |of )[\"']?(?:-\w/)?--[a-z]"),
     "#bad-argument": re.compile(r"error: argument [\w/-]++: "),  # argparse
-    "#settings-file": re.compile(r"(?:conf(?:ig)?|settings)\.(?:json|ya?ml|toml|ini)\b"),
+    "#settings-file": re.compile(r"(?:conf(?:ig)?|settings)(?:/[\w.-]{1,60})?\.(?:json|ya?ml|toml|ini)\b"),
     "#nearly-full": re.compile(
         r"\b(?:9\d|100)(?:\.\d)?% (?:full|used)|\d ?[KMGT]i?B? (?:free|left|available) (?:on|in) /"
     ),

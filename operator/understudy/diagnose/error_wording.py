@@ -6,10 +6,10 @@ A change here can change which line decides, and so a signature. The pinned sign
 import re
 
 from understudy.diagnose.http_statuses import http_statuses
-from understudy.diagnose.line_shapes import DBT_ERROR, EXCEPTION, TOOL_PREFIX, any_of
+from understudy.diagnose.line_shapes import DBT_ERROR, ECHO, EXCEPTION, TOOL_PREFIX, any_of
 
 # A last line that cannot be the program's complaint.
-ORDINARY = re.compile(r"(?i)\w+ing\b|.{0,80}\b(?:info|debug|warn|retry)")
+ORDINARY = any_of(r"(?i:\w+ing\b|.{0,80}\b(?:info|debug|warn|retry))", ECHO.pattern)
 # A line after an exception that is no part of its message.
 PROGRESS = re.compile(r"(?i)(?:\w+ing|\w+ed|done|retry|attempt|ok|success\w*+)\b(?<!failed)(?<!expected)(?<!missing)")
 # What a program still does after its error, which is no sign that it got over it.
@@ -67,6 +67,12 @@ _SAYS_ONLY_THAT = re.compile(rf"\b(?:{_FAILED}|{_STOPPED_SHORT})\b")
 _SAYS_REASON = re.compile(rf"\b(?:{_REASONS})\b")
 _PRECISE_TYPE = re.compile(r"(?:Key|Type|Attribute|Name|Index|Import|Reference|Value)Error|panic: ")
 _HARMLESS = any_of(
+    # Flags, settings and lists of them
+    r"(?<![^ \"'\[(=])--?[a-z][\w.-]*+(?:[=:]\S++| (?:error|fatal|fail|abort)\b(?!:| to))?",
+    r"\b(?:on[_ -]?(?:error|failure)|log[_. -]?level)(?:=|: )\w++",
+    r"\b(?:options|flags|args|arguments|settings|config|configuration|parameters):? "
+    r"(?:\[[^\]]*+\]|\{[^}]*+\}|namespace\([^)]*+\)|(?:(?!err(?:or)?=)[\w.-]++=\S*+ ?)++)",
+    # Counts of nothing, and names
     r"\b(?:0|no|without) (?:\w++ )?(?:errors?|fail\w++|invalid|missing|duplicates?|rejected)",
     r"\b\w++(?:=|: )(?:0|false|none|null)\b",
     r"(?<![\w-])[a-z\d-]*+[/_][\w/.-]*+",  # a path or a name

@@ -40,10 +40,22 @@ PER_TABLE = re.compile(r"(?i)(?:^|error in |failure in |sync(?:ing)? |load(?:ing
 USAGE = re.compile(r"(?i)usage(?: of [^\s:]++)?:|BusyBox v\d")
 ENDS_USAGE = re.compile(r"(?i)(?:[\w./ -]{1,40}: )?(?:error|fatal)\b|\S++ (?:unknown|unrecognized|invalid) |missing |╭")
 
+_TRACED_COMMAND = r"\+{1,3} [\w./'\[:]"  # set -x
+# What a shell or a runtime prints before the work starts. It may name any error, and reports none.
+ECHO = any_of(
+    _TRACED_COMMAND,
+    r"\$ [a-z./]",
+    r"(?:Running|Executing|Launching)(?: command)?: |(?:Spark )?Command(?: [Ll]ine)?: (?:/|\S++ -)",
+    r"(?:export |declare -x )?(?!\w*(?:ERROR|REASON|STATUS|RESULT|MESSAGE)=)[A-Z][A-Z\d]*+_\w++="
+    r"(?:\S*+|\"[^\"]*+\"|'[^']*+'|(?:-\S++ ?)++)$",
+    r"(?:NOTE: )?Picked up \w++: |SLF4J(?:\(\w\))?: ",
+)
+
 # Lines that advise, decorate or repeat.
 ASIDE = any_of(
     # Any program
-    r"[\W_]++$|\S+:\d++$|https?://\S++$|\+{1,3} \w|(?:[Hh]int|[Nn]ote|help):|Note that you can",
+    _TRACED_COMMAND,
+    r"[\W_]++$|\S+:\d++$|https?://\S++$|(?:[Hh]int|[Nn]ote|help):|Note that you can",
     r"For (?:further|more) (?:information|details|help)|Please (?:make sure|see|report)|If (?:this|the) \w++ persists",
     r"(?:\w++: try|Try|Run|See|Use) .{0,80}(?:help|-h\b)|See (?:https?://|the (?:doc\w++|runbook))",
     # PostgreSQL, SQLAlchemy, dbt, Airbyte
@@ -56,7 +68,7 @@ ASIDE = any_of(
     # Python, Node, PHP, Rust
     r"Exception ignored in|(?:\S++ )?(?:Deprecation|Future|User|Resource)Warning: |client_session: ",
     r"npm (?:ERR!|error) (?:A complete log|This is probably|errno|path|command|Failed at| *+/)|npm notice",
-    r"Node\.js v\d|throw |triggerUncaught|Require stack|Stack trace:|stack backtrace",
+    r"Node\.js v\d|throw |Emitted 'error' event|triggerUncaught|Require stack|Stack trace:|stack backtrace",
     # The JVM, whose crash report reads like a comment; Spark, Gradle, Maven
     r"Suppressed:|# (?!There is|A fatal|Native| SIG)|Driver stacktrace",
     r"\* What went wrong|\* Try:|> Run with |To see the full stack|Re-run Maven|\[Help \d",

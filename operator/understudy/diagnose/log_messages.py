@@ -40,6 +40,8 @@ class Message:
 
     @property
     def is_error(self) -> bool:
+        if shapes.ECHO.match(self.head):
+            return False
         if self.level == "error" or self.is_exception:
             return True
         if self.level == "info" and not shapes.TOOL_PREFIX.match(self.head):
