@@ -1,12 +1,14 @@
 """The agent's operations: the gate, the real run, and what is on record afterwards."""
 
 import json
-from datetime import UTC, datetime, timedelta
+import time
+from datetime import datetime, timedelta
 
 import pytest
 
 from tests.cluster.harness import builders, condition, container_of, eventually
 from tests.cluster.harness.access import AGENT
+from tests.cluster.harness.detection import DAILY, tick
 from tests.cluster.harness.landing import (
     AUTOPILOT,
     BAD,
@@ -103,7 +105,7 @@ def test_a_run_that_cannot_start_is_ended_to_make_way(ns):
 
 
 def test_the_next_ticks_run_is_the_check_if_ours_would_cross_it(ns):
-    cronjob, operation = pending(ns)
+    cronjob, operation = pending(ns, schedule=DAILY, spec={"concurrencyPolicy": "Forbid"})
 
     def make_the_good_run_long(record):
         ledger = json.loads(record["metadata"]["annotations"][LEDGER])
@@ -111,10 +113,10 @@ def test_the_next_ticks_run_is_the_check_if_ours_would_cross_it(ns):
         record["metadata"]["annotations"][LEDGER] = json.dumps(ledger)
 
     ns.edit(ns.get("controllerrevision", f"understudy-ledger-{cronjob['metadata']['uid']}"), make_the_good_run_long)
-    # Its first tick comes after the approval. A second would wait for a new minute, by which Jobs are named.
-    age = datetime.now(UTC) - datetime.fromisoformat(cronjob["metadata"]["creationTimestamp"])
-    ns.cluster.patch(cronjob, {"spec": {"schedule": f"@every {age.seconds + 5}s", "concurrencyPolicy": "Forbid"}})
     approve(ns, operation)
+    ns.operation(operation, reason="AwaitingTick")
+    time.sleep(1)  # a run surely has the change only if it starts in a later second
+    tick(ns, cronjob)
     run = ns.operation(operation, reason="Verified")["status"]["run"]
     assert run["adopted"]
     assert not real_runs(ns)
