@@ -10,21 +10,42 @@ def steps(incident):
     return [step["step"] for step in incident["status"]["steps"]]
 
 
-@pytest.mark.parametrize(("lane", "operations"), [(True, ["Rollback"]), (False, ["Rerun", "Rollback"])])
-def test_a_mistyped_port_is_rolled_back_though_it_looks_like_an_outage(ns, lane, operations):
-    ns.policy(**AUTOPILOT | {"rehearsal": {} if lane else None})
+def mistype_the_port(ns, **policy):
+    ns.policy(**AUTOPILOT | policy)
     script = '[ "$PORT" = 5432 ] || { echo "dial tcp 10.0.0.7:$PORT: connect: connection refused"; exit 1; }'
     cronjob = ns.cronjob("prices", script, config={"PORT": "5432", "BATCH": "100"})
     ns.known_good(cronjob)
     ns.edit_config(cronjob, PORT="5433", BATCH="200")
     ns.fails(cronjob)
-    if not lane:
-        ns.request(ns.operation(type="Rollback", phase="PendingApproval"), "approve")
+    return cronjob
 
-    ns.incident(cronjob, phase="Recovered", **{"class": "Transient"})
+
+def test_a_mistyped_port_is_rolled_back_though_it_looks_like_an_outage(ns):
+    ns.incident(mistype_the_port(ns), phase="Recovered", **{"class": "Transient"})
 
     assert ns.get("configmap", "prices-config")["data"] == {"PORT": "5432", "BATCH": "200"}
-    assert [operation["spec"]["type"] for operation in ns.operations()] == operations
+    assert [operation["spec"]["type"] for operation in ns.operations()] == ["Rollback"]
+
+
+@pytest.mark.parametrize("policy", [{"rehearsal": None}, {"verify": {"mode": "Real"}}])
+def test_a_suspect_port_that_nothing_can_prove_gets_only_reruns(ns, policy):
+    cronjob = mistype_the_port(ns, **policy, limits={"maxActions": 1})
+
+    assert "PORT" in ns.incident(cronjob, phase="Failed")["status"]["changes"][0]["summary"]
+    assert [operation["spec"]["type"] for operation in ns.operations()] == ["Rerun"]
+
+
+def test_a_lane_that_fails_in_its_own_way_holds_up_no_rerun(ns):
+    ns.policy(**AUTOPILOT)
+    outage = '*manual-2*) echo "dial tcp $HOST:80: i/o timeout"; exit 1;;'
+    script = f'case $HOSTNAME in {outage} rehearsal*) echo "KeyError: 1"; exit 1; esac'
+    cronjob = ns.cronjob("prices", script, config={"HOST": "source"})
+    ns.known_good(cronjob)
+    ns.edit_config(cronjob, HOST="mirror")
+    ns.fails(cronjob)
+
+    assert "NotReproduced" in steps(ns.incident(cronjob, phase="Recovered"))
+    assert [operation["spec"]["type"] for operation in ns.operations()] == ["Rerun"]
 
 
 @pytest.mark.parametrize(

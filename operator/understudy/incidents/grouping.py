@@ -85,4 +85,5 @@ def _reruns_unaided(status: IncidentStatus, around: Circumstances) -> bool:
     cooling = around.ledger.cooldown_until is not None and around.now < around.ledger.cooldown_until
     stuck = any(other.spec.type == IncidentType.RUN_STUCK and other.is_open for other in around.siblings)
     held = cooling or stuck or windows.freezing(around.windows, around.now) is not None
+    held = held or (recovery is not None and recovery.phase is RecoveryPhase.AWAITING_APPROVAL)
     return allowed and (rules.idempotent or workload.retries > 0) and goes_on and not held

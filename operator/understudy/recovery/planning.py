@@ -48,8 +48,8 @@ async def after_all_failed(attempt: Attempt) -> None:
 
 
 def drop_hunches(attempt: Attempt) -> bool:
-    """The rehearsal spoke against its fixes. If they only stood in the way of a re-run, go back to that."""
-    can_run_again = not attempt.workload.rollout and bool(shortlist.allowed(attempt, [RERUN]))
+    """The rehearsal did not prove its fixes. If they only stood in the way of a re-run, go back to that."""
+    can_run_again = attempt.incident.spec.type == IncidentType.RUN_FAILED and shortlist.allowed(attempt, [RERUN])
     if attempt.status.failure_class is not FailureClass.TRANSIENT or not can_run_again:
         return False
     attempt.status.evidence = None
@@ -81,7 +81,7 @@ async def _apply_rules(attempt: Attempt) -> None:
 
     if is_first and _is_mended_elsewhere(attempt, case, found) and shortlist.allowed(attempt, [RERUN]):
         await shortlist.take_up(attempt, [RERUN])
-    elif hunches and not has_waited and (recovery.actions == _reruns_before_a_hunch(attempt) or not candidates):
+    elif hunches and not has_waited and _may_test_a_hunch(attempt):
         await shortlist.take_up(attempt, hunches)
     elif candidates and not candidates[0].edits and status.failure_class is FailureClass.TRANSIENT and not has_waited:
         _wait_to_rerun(attempt)
@@ -91,10 +91,10 @@ async def _apply_rules(attempt: Attempt) -> None:
         _leave_to_person(attempt, case, found)
 
 
-def _reruns_before_a_hunch(attempt: Attempt) -> int:
-    """A control shows whether the fault has passed. Without one, a re-run must; a cue always brings one."""
+def _may_test_a_hunch(attempt: Attempt) -> bool:
+    """Once in an attempt, and only where a rehearsal can prove it. A cue brings its own re-run first."""
     is_rehearsed = attempt.rules.rehearsal is not None and attempt.rules.verify.mode != "Real"
-    return 0 if is_rehearsed and attempt.recovery.cue is None else 1
+    return is_rehearsed and attempt.recovery.actions == (1 if attempt.recovery.cue else 0)
 
 
 def _wait_to_rerun(attempt: Attempt) -> None:

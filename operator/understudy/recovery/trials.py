@@ -27,11 +27,11 @@ async def _settle_control(attempt: Attempt, trials: list[Trial], judgement: Judg
         control.detail = "it fails as production did"
         attempt.record("Reproduced", "The unchanged workload fails in scratch as it did in production.")
         return
-    if not examination and drop_hunches(attempt):
-        attempt.record("NotReproduced", "In scratch the unchanged workload passes, so the fault may be over.")
-        return
     _blame_scratch(judgement)
     how = f"fails in another way ({judgement.failure})" if examination else "does not fail"
+    if drop_hunches(attempt):
+        attempt.record("NotReproduced", f"In scratch the unchanged workload {how}, so no edit is shown to be at fault.")
+        return
     control.detail = f"it {how}"
     attempt.record("Inconclusive", f"In scratch the unchanged workload {how}, so no fix can be proved there.")
     attempt.recovery.advice = f"The fix is not rehearsed: in its lane the unchanged workload {how}."
@@ -87,6 +87,9 @@ async def go_unrehearsed(attempt: Attempt, trials: list[Trial], current: int, ob
         attempt.end(RecoveryPhase.FAILED, "DrillFailed", f"Nothing was rehearsed: {obstacle}.", advice)
         return
     attempt.record("NotRehearsed", f"The fix was not rehearsed: {obstacle}.")
+    if drop_hunches(attempt):
+        attempt.recovery.advice = None
+        return
     index = max(current - 1, 0)
     attempt.choose(index, (await attempt.candidates())[index], comparison)
 

@@ -1,5 +1,6 @@
 """Resizing, re-running, and what a person is told."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -135,6 +136,9 @@ BUSY = "503 Server Error for url: https://api.example.com:8443/v3/prices?limit=3
         (REFUSED, "CACHE_PORT", "6379", "6380", False),
         (REFUSED, "DSN", "postgres://warehouse:5433/one", "postgres://warehouse:5433/two", False),
         (REFUSED, "SCHEMA", "staging", "warehouse", False),
+        ("Read timed out after 30 seconds", "START_AT", "02:00", "02:30", False),
+        ("[Errno 111] Connection refused", "BASE", "etl:110", "etl:111", False),
+        ("Connect call failed ('10.0.0.7', 5433)", "PGPORT", "5432", "5433", True),
         (BUSY, "LIMIT", "200", "300", False),
         (BUSY, "URL", "https://api.example.com:8443/v2/prices", "https://api.example.com:8443/v3/prices", False),
         (BUSY, "MIRROR_URL", "http://one", "https://two", False),
@@ -255,3 +259,11 @@ async def test_a_platform_fault_gets_the_doctors_advice():
     case = bench(None, revision(pod()), failure_class="Platform").case
     case.status.doctor = [Finding(check="quota", result="error", detail="No room", remedy="Raise it.")]
     assert (await remedies(world(), case)).advice == "No room. Raise it."
+
+
+def test_a_lowered_limit_is_not_put_back_past_what_the_namespace_allows():
+    full = {"metadata": {"name": "most"}, "spec": {"hard": {"limits.memory": "1Gi"}}}
+    full["status"] = {"used": {"limits.memory": "1Gi"}}
+    offer = resizes(replace(out_of_memory("128Mi", "16Mi"), allowance=Allowance(quotas=[full])))
+    assert not offer.candidates
+    assert "has no room to raise the memory of container main (ResourceQuota most)" in offer.advice

@@ -24,6 +24,7 @@ _ADDRESSES = [
         rf"(?:(?<!im)(?<!ex)(?<!re)port|\s-p){_BETWEEN}(\d{{2,5}})\b",
     )
 ]
+_PORT_IN_AN_ERROR = re.compile(r"""(?:[\w\]]:|port\W{1,3}|['"], )(\d{2,5})\b""", re.IGNORECASE)
 
 
 async def offer(world: World, case: Case) -> Remedies:
@@ -38,7 +39,9 @@ def brought_the_address(case: Case, difference: Difference) -> bool:
     """By the deciding error alone: the lines before it may name every address that worked."""
     live = {address for edit in difference.undo for address in _addresses(difference.name, edit.before)}
     good = {address for edit in difference.undo for address in _addresses(difference.name, edit.after)}
-    return not (live - good).isdisjoint(words_of(f"{case.status.error or ''} {case.status.host or ''}"))
+    error = f"{case.status.error or ''} {case.status.host or ''}"
+    named = {word for word in words_of(error) if not word.isdecimal()} | set(_PORT_IN_AN_ERROR.findall(error))
+    return difference.kind != "Image" and not (live - good).isdisjoint(named)
 
 
 def _addresses(name: str, value: object) -> set[str]:

@@ -12,7 +12,7 @@ class Remedies:
     reason: str = "NoRemedy"  # in one word, why a person is needed if there are no candidates or all of them fail
     advice: str | None = None  # and what that person should do
     ask_model: bool = False
-    hunches: list[Candidate] = field(default_factory=list)  # fixes that displace a re-run unless a rehearsal says no
+    hunches: list[Candidate] = field(default_factory=list)  # fixes that displace a re-run if a rehearsal proves them
 
 
 def lead(case: Case) -> str:

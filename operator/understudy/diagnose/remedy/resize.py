@@ -84,12 +84,14 @@ def resizes(bench: Workbench) -> Remedies:
         summary = f"raise {bound.name} from {bound.say(now)} to {bound.say(size)}"
         undoes = [difference.id for difference in lowered]
         offers.append(bench.candidate(OperationType.RESIZE, summary, _wishes(case, live, bound, size), undoes))
-    if lowered and (not offers or case.rules.actions.resize is Permission.DENY):
+    fits_again = all(good <= ceiling.size for ceiling in bound.ceilings)
+    if lowered and fits_again and (not offers or case.rules.actions.resize is Permission.DENY):
         summary = f"put {bound.name} back to {bound.say(good)}"
         offers = [bench.candidate(OperationType.ROLLBACK, summary, lowered[0].undo, [lowered[0].id])]
     if offers and not any(offers):
         return Remedies([], "ProfileContainer", f"No fix may touch the profile container: raise {bound.name} yourself.")
-    advice = f"Understudy raises {bound.name} to {bound.say(most)} at most ({set_by}). Find out why it needs more."
+    reach = f"raises {bound.name} to {bound.say(most)} at most" if most > now else f"has no room to raise {bound.name}"
+    advice = f"Understudy {reach} ({set_by}). Find out why it needs more."
     return Remedies(list(filter(None, offers)), "ResizeLimit", advice + lead(case))
 
 
