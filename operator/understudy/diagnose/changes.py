@@ -18,8 +18,8 @@ from understudy.diagnose.differences import MOST_RANKED, Difference, differences
 from understudy.diagnose.mentions import ErrorWords
 from understudy.diagnose.scoring import Failure, Suspect, score
 from understudy.diagnose.scrub import Scrubber
-from understudy.diagnose.shared_facts import SharedFacts
 from understudy.kube.resources import POLICIES, Key
+from understudy.kube.shared_facts import SharedFacts
 from understudy.kube.store import Unstorable
 from understudy.workloads.ledger import GoodRun, PastChange, read_ledger
 from understudy.workloads.metadata import edited_at

@@ -6,21 +6,21 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from understudy.api import names
 from understudy.api.base import Json
 from understudy.api.incident import Finding
 from understudy.api.terms import Mode
 from understudy.diagnose.case import Case
+from understudy.diagnose.checks.agent import agent_may_act
 from understudy.diagnose.checks.findings import error, listed, ok, skip, warn
 from understudy.diagnose.checks.nodes import check_nodes, trouble_of
 from understudy.diagnose.checks.quota import QUOTAS, check_quota
 from understudy.diagnose.checks.references import check_claims, check_config_maps, check_secrets
 from understudy.diagnose.doctors_report import UNCHECKED, Report
 from understudy.diagnose.model.health import check_model
-from understudy.diagnose.shared_facts import SharedFacts
 from understudy.kube import resources
 from understudy.kube.errors import ApiError
 from understudy.kube.resources import CONFIG_MAPS, Resource
+from understudy.kube.shared_facts import SharedFacts
 from understudy.workloads.world import World
 
 log = logging.getLogger(__name__)
@@ -122,8 +122,7 @@ class Doctor:
         if case.rules.mode not in (Mode.PROPOSE, Mode.AUTOPILOT):
             return skip("agent", "The policy does not act")
         namespace = case.workload.namespace
-        ask = partial(self._world.client.impersonating(names.AGENT).may, "create", resources.JOBS, namespace)
-        if await self._facts.get(("agent", namespace), ask):
+        if await agent_may_act(self._world, namespace):
             return ok("agent", "The agent may act here")
         return warn("agent", f"The agent may not act in {namespace}", "Add it to the chart's `agent.namespaces`.")
 

@@ -59,7 +59,7 @@ class Queue:
             await asyncio.sleep(0.01)
 
     def add(self, key: Key, urgent: bool = False) -> None:
-        """What a person or a live change waits for is urgent. It goes first, and so does its next look or try."""
+        """What a person or a live change waits for is urgent. It goes first, as does a wake-up that it asks for."""
         if key in self._running:
             self._again[key] = urgent or self._again.get(key, False)
             return

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 _LONGEST_WAIT = 0.5  # seconds for each request, so that a holder that hangs only slows the rest
-_is_holder = ContextVar("is_holder", default=False)
+_goes_ahead = ContextVar("goes_ahead", default=False)
 
 
 class RightOfWay:
@@ -17,18 +17,26 @@ class RightOfWay:
     @contextmanager
     def taken(self) -> Iterator[None]:
         """For this task, and those that it starts."""
-        token = _is_holder.set(True)
         self._holders += 1
         self._free.clear()
         try:
-            yield
+            with self.ignored():
+                yield
         finally:
-            _is_holder.reset(token)
             self._holders -= 1
             if not self._holders:
                 self._free.set()
 
+    @contextmanager
+    def ignored(self) -> Iterator[None]:
+        """For work that is as pressing, or that a holder may be waiting for."""
+        token = _goes_ahead.set(True)
+        try:
+            yield
+        finally:
+            _goes_ahead.reset(token)
+
     async def give(self) -> None:
-        if self._holders and not _is_holder.get():
+        if self._holders and not _goes_ahead.get():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._free.wait(), _LONGEST_WAIT)

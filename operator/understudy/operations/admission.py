@@ -83,7 +83,8 @@ class Admission:
         async with self._proving:
             if self._proof_began < moment:
                 began = time.monotonic()
-                self._conclude(await self._prove())
+                with self._world.client.connection.right_of_way.ignored():
+                    self._conclude(await self._prove())
                 self._proof_began = began
             return self.in_force
 

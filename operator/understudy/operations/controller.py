@@ -1,7 +1,6 @@
 """The controller of ReversibleOperations. It needs no incident or policy to take an unverified change back."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 from datetime import datetime, timedelta
 
 from understudy.api.base import timestamp
@@ -57,8 +56,8 @@ class Controller:
         try:
             draft = Draft(world, await world.operation_writer.tidy(operation))
             deleted = Obstacle(Reason.DELETED, "the operation was deleted")
-            is_awaited = requests_on(draft.stored, OperationRequest)
-            with world.client.connection.right_of_way.taken() if is_awaited else nullcontext():
+            right_of_way = world.client.connection.right_of_way
+            with right_of_way.taken() if requests_on(draft.stored, OperationRequest) else right_of_way.ignored():
                 return await self.advance(draft, deleted if draft.stored.metadata.deletion_timestamp else None)
         except NotFound:
             if world.operations.get(key.namespace, key.name):

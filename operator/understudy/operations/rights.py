@@ -1,20 +1,16 @@
 """The two identities that change workloads, and what to tell a person when they may not."""
 
-import asyncio
 import re
-from functools import partial
 
 from understudy.api import names
 from understudy.api.operation import ReversibleOperation
-from understudy.diagnose.shared_facts import SharedFacts
+from understudy.diagnose.checks.agent import agent_may_act
 from understudy.kube.client import Client
 from understudy.kube.errors import Forbidden, Refused
-from understudy.kube.resources import BY_KIND, CONFIG_MAPS, CRON_JOBS, JOBS
+from understudy.kube.resources import BY_KIND
 from understudy.workloads.world import World
 
-_NEEDED = (("create", JOBS), ("patch", CRON_JOBS), ("patch", CONFIG_MAPS))
 _RBAC_REFUSAL = re.compile(r'User "[^"]*" cannot \w+ resource ')
-_answers = SharedFacts(seconds=2)
 
 
 def as_agent(world: World, incident: str) -> Client:
@@ -42,8 +38,7 @@ def how_to_grant(namespace: str, user: str = names.AGENT) -> str:
 
 async def missing_rights(world: World, namespace: str) -> str | None:
     """Why the agent cannot act in the namespace, with the command that lets it."""
-    may_act = await _answers.get((world, namespace), partial(_may_act, world, namespace))
-    return None if may_act else how_to_grant(namespace)
+    return None if await agent_may_act(world, namespace) else how_to_grant(namespace)
 
 
 async def has_rights(world: World, operation: ReversibleOperation) -> bool:
@@ -52,12 +47,4 @@ async def has_rights(world: World, operation: ReversibleOperation) -> bool:
     try:
         return all([await actor.may("patch", BY_KIND[kind], operation.namespace) for kind in kinds])
     except Forbidden:
-        return False
-
-
-async def _may_act(world: World, namespace: str) -> bool:
-    agent = world.client.impersonating(names.AGENT)
-    try:
-        return all(await asyncio.gather(*(agent.may(verb, resource, namespace) for verb, resource in _NEEDED)))
-    except Forbidden:  # the operator may not impersonate it
         return False

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import partial
 
 from understudy.api.incident import Finding
+from understudy.diagnose.checks import findings
 from understudy.diagnose.doctor import Doctor
 from understudy.incidents.desk import Desk
 from understudy.kube.lease import Lease
@@ -37,6 +38,7 @@ async def lead(world: World, watches: Watches, lease: Lease, metrics: Metrics) -
     """Returns once another process has had the lease."""
     await watches.synced()
     gc.freeze()  # what is loaded by now lives long, and need not be walked by every collection
+    gc.set_threshold(2000, 10, 100)  # with the lists done, many short pauses are better than a few long ones
     await lease.acquire()
     await first_to_end(lease.keep(), _act(world, watches, lease, metrics))
 
@@ -106,9 +108,6 @@ async def _first_proof(admission: Admission) -> None:
 
 async def _admission_finding(admission: Admission) -> Finding:
     if admission.in_force:
-        return Finding(check="admission policies", result="ok", detail="a forged request is denied")
-    detail, remedy = (
-        "they are not in force, so no request is honoured and nothing is changed",
-        "Install the chart again.",
-    )
-    return Finding(check="admission policies", result="error", detail=detail, remedy=remedy)
+        return findings.ok("admission policies", "a forged request is denied")
+    detail = "they are not in force, so no request is honoured and nothing is changed"
+    return findings.error("admission policies", detail, "Install the chart again.")

@@ -13,8 +13,8 @@ from understudy.api import names
 from understudy.diagnose.changes import survived_changes, what_changed
 from understudy.diagnose.mentions import ErrorWords, words_of
 from understudy.diagnose.scoring import Failure, Suspect, score
-from understudy.diagnose.shared_facts import SharedFacts
 from understudy.diagnose.suspects import own_suspect
+from understudy.kube.shared_facts import SharedFacts
 from understudy.workloads.ledger import Ledger, PastChange
 
 FRESH = Suspect("1", "ConfigMap", "", NOW, frozenset({"region"}))
