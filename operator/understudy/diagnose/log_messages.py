@@ -58,7 +58,8 @@ class Message:
 
     @property
     def says_why(self) -> bool:
-        return not (self.is_closing or wording.is_vague(self.summary))
+        is_a_heading = shapes.DBT_ERROR.match(self.head) and not self.details and ": " not in self.head
+        return not (is_a_heading or self.is_closing or wording.is_vague(self.summary))
 
 
 def messages_of(lines: Iterable[tuple[int, Line]]) -> list[Message]:
