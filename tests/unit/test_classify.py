@@ -168,6 +168,13 @@ def test_signatures_are_pinned_because_known_issue_rules_store_them():
     assert signatures == json.loads((DATA / "signatures-v1.json").read_text())
 
 
+def test_no_signature_is_shared_by_two_classes():
+    class_of = {}
+    for case in CASES:
+        signature = diagnosed(case["log"], case["exitCode"], case["reason"]).signature
+        assert class_of.setdefault(signature, case["class"]) == case["class"], case["id"]
+
+
 def test_each_group_has_one_signature_of_its_own():
     groups = [{diagnosed(log).signature for log in group["logs"]} for group in read("signatures")]
     assert all(len(group) == 1 for group in groups)

@@ -38,6 +38,7 @@ _VARYING = [
         (r"(?<![\w.:-])\d\d?:\d\d(?::\d\d)?(?:\.\d++)?(?: [ap]m)?(?: (?:utc|gmt|[a-z]{1,2}[sde]t))?\b(?!:\w)", "#"),
         (r"\b(cf-ray\W{1,4}|bqjob_|script_job_|cursor=)[\w=-]++", r"\1#"),
         # Addresses: a rehearsal talks to other hosts than production does.
+        (r"\bserver localhost:8080 was refused", "no kubeconfig"),  # what kubectl falls back on
         (r"\?[\w%.$\[\]-]++=[^\s\"')]*+", ""),
         (r"\b(?:postgres(?:ql)?|mysql|mongodb|redis|amqp|sqlserver)[\w+]{0,12}://[^\s\"']++", "@"),
         (r"://[^\s/\"']++", "://@"),
