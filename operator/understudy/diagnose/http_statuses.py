@@ -12,7 +12,10 @@ _STATUS = re.compile(
     r"|(?<!\w)(?<!values |length )(?<!index |count |batch |range )(?<!rows |page |size |line )[(\[]([45]\d\d)[)\]]"
     r"|\b([45]\d\d):? (?:client error|server error|error|response|status|from|get|post|put)\b"
 )
+_COULD_BE_ONE = re.compile(r"[45]\d\d")  # far quicker to look for
 
 
 def http_statuses(text: str) -> list[str]:
+    if not _COULD_BE_ONE.search(text):
+        return []
     return ["".join(groups) for groups in _STATUS.findall(text.lower())]
