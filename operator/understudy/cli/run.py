@@ -29,6 +29,7 @@ def run() -> None:
         raise click.ClickException("; ".join(problems)) from None
     except SettingsError as error:
         raise click.ClickException(f"{error}; lists and maps are written as JSON") from None
+    # Libraries stay at WARNING: below it they log addresses, which may hold a password.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
     logging.getLogger("understudy").setLevel(settings.log_level)
     try:

@@ -1,7 +1,6 @@
 """The doctor's check of the model. It spends no tokens: it lists the models, and recalls the last consultation."""
 
 import asyncio
-import logging
 from dataclasses import dataclass
 from http import HTTPStatus
 from importlib.util import find_spec
@@ -55,7 +54,6 @@ async def _ask_for_its_models(endpoint: ModelEndpoint) -> int | None:
         "openai": ("/models", {"Authorization": f"Bearer {key}"}),
         "anthropic": ("/v1/models", {"X-Api-Key": key, "anthropic-version": "2023-06-01"}),
     }[endpoint.provider]
-    logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each address, which may hold a password
     try:
         async with (
             await asyncio.to_thread(httpx.AsyncClient, timeout=_PROBE_SECONDS) as client,  # it reads every root CA
