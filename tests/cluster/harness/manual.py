@@ -14,7 +14,7 @@ NOT_RUN = {
     ("README.md", "make demo"): "`make test` is this very run. The demo has a test of its own.",
     ("docs/install.md", "docker build"): "There is no Docker or registry. test_packaging.py installs the package.",
     ("docs/gauntlet.md", "make gauntlet"): "It takes minutes on an idle machine.",
-    ("docs/performance.md", "make bench"): "It takes a quarter of an hour on an idle machine.",
+    ("docs/performance.md", "make bench"): "It takes 25 minutes on an idle machine.",
     ("docs/cli.md", "NAME  "): "It is a sample of output.",
     ("docs/architecture.md", "flowchart"): "It is a diagram.",
 }
