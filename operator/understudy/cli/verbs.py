@@ -37,7 +37,8 @@ class Program(click.Group):
         atexit.register(gc.freeze)
         name = "kubectl understudy" if "kubectl-understudy" in sys.argv[0] else "understudy"
         if isinstance(sys.stdout, TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 gets ? for an arrow
+            # A file or a pipe loses nothing to the locale. A terminal that is not UTF-8 gets ? for an arrow.
+            sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
         self.main(spell_out_switches(sys.argv[1:]), name, COMPLETION_VARIABLE)
 
     def invoke(self, ctx: click.Context) -> object:

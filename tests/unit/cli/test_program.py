@@ -1,5 +1,7 @@
 """The program as it is installed, with no cluster."""
 
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -30,6 +32,15 @@ def test_every_request_is_a_verb_and_every_verb_is_documented():
     assert {*IncidentRequest, *OperationRequest} <= set(NAMES)
     manual = (Path(__file__).parents[3] / "docs/cli.md").read_text()
     assert [verb for verb in NAMES if f"`{verb}" not in manual] == []
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_pipe_gets_utf_8_in_any_locale(encoding):
+    command = (Path(sys.executable).with_name("understudy"), "classify", "-o", "json")
+    done = run(
+        *command, input="KeyError: 'café 価格'", encoding="utf-8", env=os.environ | {"PYTHONIOENCODING": encoding}
+    )
+    assert json.loads(done.stdout)["error"] == "KeyError: 'café 価格'"
 
 
 @pytest.mark.parametrize(
