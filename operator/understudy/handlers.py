@@ -24,9 +24,10 @@ from understudy.workloads.world import World
 
 _CANCELLATIONS = 10  # some of kopf's tasks catch the first one
 
-# It would warn that signals cannot reach its thread, and that it was cancelled.
-for _logger in ("running", "queueing"):
-    logging.getLogger(f"kopf._core.reactor.{_logger}").setLevel(logging.ERROR)
+# It would warn that signals cannot reach its thread and that it was cancelled, and print tracebacks of the error
+# that `Kopf.run` raises anyway.
+for _logger, _level in {"running": "CRITICAL", "orchestration": "CRITICAL", "queueing": "ERROR"}.items():
+    logging.getLogger(f"kopf._core.reactor.{_logger}").setLevel(_level)
 
 
 def own_caches(world: World) -> dict[Resource, Cache[Any]]:

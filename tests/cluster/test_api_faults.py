@@ -117,6 +117,7 @@ def test_watches_that_stall_or_fail_are_replaced_and_dead_ones_fail_liveness(own
     ns.start(cronjob)
     recovers(ns)
     eventually(lambda: "Starting kopf again" in operator.log and operator.get("/healthz").is_success)
+    assert "Traceback" not in operator.log
 
     proxy.rule = lambda call: hang if call.is_watch and call.plural in ("jobs", "incidents") else None
     eventually(lambda: operator.get("/healthz").text == "no news of incidents, jobs")

@@ -86,7 +86,7 @@ class Watches:
             try:
                 await kopf.run()
             except Exception as error:
-                log.warning("Starting kopf again after %r", error)
+                log.warning("Starting kopf again after %r", error, exc_info=log.isEnabledFor(logging.DEBUG))
             # A start is costly, so a fault that lasts must not cause one every second.
             pause = min(2 * pause + 1, _LONGEST_RESTART_PAUSE) if time.monotonic() - started < _SOUND_RUN else 1
             await asyncio.sleep(pause)
