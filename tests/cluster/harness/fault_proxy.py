@@ -18,7 +18,7 @@ from yarl import URL
 from tests.cluster.harness.process import free_port
 
 _PATH = re.compile(r"/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/[^/]+(?=/))?/([^/]+)(?:/([^/]+))?(?:/([^/]+))?")
-_INCIDENTAL = re.compile(rb'\d{4}-\d\d-\d\dT[\d:]+Z|"(?:resourceVersion|value|workSeconds)": ?"?[\d.]+"?')
+_INCIDENTAL = re.compile(rb'\d{4}-\d\d-\d\dT[\d:]+Z|"(?:resourceVersion|value|workSeconds|secondsTo\w+)": ?"?[\d.]+"?')
 _BOOKKEEPING = ("events", "leases", "selfsubjectreviews", "selfsubjectaccessreviews")
 _OF_ONE_HOP = ("host", "connection", "content-length", "transfer-encoding", "accept-encoding")
 
