@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from understudy.cli.classify import classify as command
 from understudy.diagnose.class_rules import STRENGTHS, all_clues, all_rules
 from understudy.diagnose.classify import classify
+from understudy.diagnose.error_terms import sentence_of
 from understudy.diagnose.phrases import Phrasebook, Sentence
 from understudy.diagnose.scrub import Scrubber
 
@@ -161,6 +162,11 @@ def test_the_format_of_a_log_says_nothing_of_the_class(template):
 )
 def test_the_notation_of_phrases(phrase, error, is_found):
     assert bool(Phrasebook({"rule": phrase}).find(Sentence(error))) == is_found
+
+
+@pytest.mark.parametrize("error", ["ErrInvalid: DB_HOST", "config_missing DB_HOST", "precheck DB_HOST failed"])
+def test_a_bad_variable_is_seen_after_a_compound_word(error):
+    assert "#bad-variable" in sentence_of(error).runs
 
 
 def test_signatures_are_pinned_because_known_issue_rules_store_them():

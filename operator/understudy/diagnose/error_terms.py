@@ -38,13 +38,13 @@ _ENGINE_CODES = {
 _WRONG = r"(?i:invalid|missing|unknown|unsupported|unrecogni[sz]ed|illegal|bad)"
 _CAPITALS = r"(?!(?:JSON|XML|CSV|SQL|UUID|HTTP|UTF|DATE|TIMESTAMP|NUMERIC|INTEGER|JWT|ID|ERROR)\b)[A-Z][A-Z\d_]{2,}+\b"
 _BAD_VARIABLE = re.compile(
-    r"\b(?:(?<! to )[A-Z]{2,}+_[A-Z\d_]++(?:=\S*+)?[\"']?:? "
+    r"(?<! to )\b[A-Z]{2,}+_[A-Z\d_]++(?:=\S*+)?[\"']?:? "
     r"(?:must|should|not|missing|required|is (?:not|empty|missing|invalid|required|unset))"
-    r"|(?:parsing|parse|reading|check|\w{0,6}env) [A-Z]{2,}+_[A-Z]"
+    rf"|(?:^|: ){_CAPITALS}(?:(?:=\S*+)? (?:must|should|has to) be|=\S*+ is (?:not|invalid))"
+    r"|(?:parsing|parse|reading|check|env) [A-Z]{2,}+_[A-Z]"
     rf"|{_WRONG}(?: required)?:? [\"'$]?[A-Z]{{2,}}+_[A-Z]"
-    rf"|(?:{_WRONG} value|not a valid)[^:]{{0,40}}? (?:for|in|of) (?:[a-z]++/|[\"'$])?{_CAPITALS})"
-    rf"|(?:^|: )(?:{_CAPITALS}(?:(?:=\S*+)? (?:must|should|has to) be|=\S*+ is (?:not|invalid))"
-    rf"|{_WRONG} {_CAPITALS}(?:$|[:=]| value| [\"']| \S++$))"
+    rf"|(?:^|: ){_WRONG} {_CAPITALS}(?:$|[:=]| value| [\"']| \S++$)"
+    rf"|(?:{_WRONG} value|not a valid)[^:]{{0,40}}? (?:for|in|of) (?:[a-z]++/|[\"'$])?{_CAPITALS}"
 )
 # Tags stand for a shape of text, which no list of words could name.
 _TAGS = {
