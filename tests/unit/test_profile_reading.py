@@ -205,13 +205,56 @@ def test_singer_counters_add_up_only_in_a_whole_log():
 
 def test_the_singer_targets_count_shows_rows_lost_on_the_way():
     log = "\n".join([metric(1200, stream="a", context={}, pid=1), metric(700, stream="a", pid=2)])
-    assert read(said(log)).profile == Profile(records=700)
+    assert read(said(f"tap-a v1.0, Meltano SDK v0.53.7\n{log}")).profile == Profile(records=700)
+    assert read(said(log)) == Reading()
 
 
 def test_dbt_is_read_only_from_a_whole_log():
     log = "1 of 9 OK created sql table model a ... [SELECT 12 in 0.1s]\nDone. PASS=8 WARN=2 ERROR=0 SKIP=0 TOTAL=10"
-    assert read(said(log)).profile == Profile(records=12, quality_pass_rate=0.8)
-    assert read(said(log, truncated=True)) == Reading()
+    whole = f"Running with dbt=1.11.0\n{log}"
+    assert read(said(whole)).profile == Profile(records=12, quality_pass_rate=0.8)
+    assert read(said(whole, truncated=True)) == read(said(log)) == Reading()
+
+
+@pytest.mark.parametrize(
+    ("second", "records"),
+    [
+        ("table model b ... [SUCCESS 1", None),
+        ("table model b ... [SELECT 5", 17),
+        ("view model b ... [CREATE VIEW", 12),
+    ],
+)
+def test_dbt_gives_no_total_if_a_table_has_no_count(second, records):
+    log = (
+        "Running with dbt=1.11.0\n1 of 2 OK created sql incremental model a ... [INSERT 0 12 in 0.1s]\n"
+        f"2 of 2 OK created sql {second} in 0.1s]\nDone. PASS=2 WARN=0 ERROR=0 SKIP=0 TOTAL=2"
+    )
+    assert read(said(log)).profile.records == records
+
+
+SCHEMA = json.dumps({"type": "SCHEMA", "stream": "a", "schema": {"properties": {"id": {"type": "integer"}}}})
+RECORD = json.dumps({"type": "RECORD", "stream": "a", "record": {"id": 1}})
+BATCH = json.dumps({"type": "BATCH", "stream": "a", "manifest": ["file:///a.jsonl.gz"]})
+
+
+@pytest.mark.parametrize(
+    ("lines", "records"),
+    [
+        ([SCHEMA, RECORD, RECORD], 2),
+        ([SCHEMA, RECORD, metric(1, endpoint="a"), RECORD], 2),
+        ([SCHEMA, BATCH, metric(9, endpoint="a")], 9),
+        ([SCHEMA, BATCH], None),
+        ([RECORD, RECORD], None),
+        ([RECORD, SCHEMA, RECORD], None),
+        ([RECORD[-9:], SCHEMA, RECORD], None),
+        ([SCHEMA, RECORD, RECORD[:-9]], None),
+        ([metric(9, endpoint="b"), SCHEMA, RECORD, metric(1, endpoint="a")], None),
+    ],
+)
+def test_singer_messages_give_a_total_only_if_none_is_seen_to_be_missing(lines, records):
+    reading = read(said("\n".join(lines)))
+    assert reading.problem is None
+    assert (reading.profile and reading.profile.records) == records
 
 
 def test_columns_of_several_singer_streams_carry_the_streams_name():
