@@ -57,8 +57,11 @@ SAME = {
     "tabs": [CSV.replace(",", "\t")],
     "Excel in Europe": ["\ufeffsep=;\r\n" + SEMICOLONS.replace(".", ",").replace("15000", "15.000") + ";;;\r\n"],
     "thousands": [CSV.replace("1200.5", '"1,200.5"')],
-    "empty rows": ["\n" + CSV.replace("\n", "\n\n  \n,,,\n")],
-    "rows of separators": [CSV + ",,,\n,,,\n"],
+    "CR CR LF": [CSV.replace("\n", "\r\r\n")],
+    "blank lines": ["\n" + CSV.replace("\n", "\n\n  \n")],
+    "a blank last line": [CSV + "\n"],
+    "empty rows": ["\n" + CSV.replace("\n", "\n\n  \n,,,\n"), "--empty-rows", "skip"],
+    "a spreadsheet's rows of separators": ["\ufeff" + CSV + ",,,\n,,,\n"],
     "spaces after commas": [CSV.replace(",", ", ")],
     "an empty last column": [CSV.replace("\n", ",\n")],
     "a line break in a value": [CSV.replace(", jr", "\njr")],
@@ -133,7 +136,7 @@ def test_the_last_row_counts_as_much_as_the_first():
     lines = '\ufeff{"a": 1, "b": 1, "c": NaN}\r\n' + '{"a": 1}\n' * 9998 + '{"a": 1.5, "b": "1", "d": {"e": [1]}}'
     assert shape(profile(stdin=lines)) == {
         "a": ("number", 0),
-        "b": ("string", 0.9998),
+        "b": ("integer or string", 0.9998),
         "c": (None, 1),
         "d": ("object", 0.9999),
     }
@@ -159,7 +162,7 @@ def test_extreme_numbers_give_a_profile_that_can_be_read():
 def test_a_csv_at_the_column_limit_is_profiled():
     rows = ",".join(f"c{n}" for n in range(2000)) + "\n" + ("x," * 1999 + "x\n" + "," * 1999 + "\n") * 3
     wide = json.loads(run("-o", "log", stdin=rows).stdout.removeprefix("understudy.profile"))
-    assert (wide["records"], len(wide["columns"]), shape(wide)["c1999"]) == (3, 2000, ("string", 0))
+    assert (wide["records"], len(wide["columns"]), shape(wide)["c1999"]) == (6, 2000, ("string", 0.5))
 
 
 def test_several_files_are_one_table(tmp_path):
@@ -195,11 +198,10 @@ CELLS = st.text('ab ,;"\n\t|é', max_size=4)
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=6), st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n"]))
 def test_the_counts_are_those_of_the_rows_that_were_written(rows, delimiter, line_end):
+    rows = [*rows, ("a", "b")]  # Empty rows at the end are ambiguous, and have tests of their own.
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter, lineterminator=line_end).writerows([("x", "y"), *rows])
-    records = [row for row in rows if "".join(row).strip()]
     result = profile(stdin=file.getvalue())
-    assert result["records"] == len(records)
-    if records:
-        nulls = sum(not x.strip() for x, _ in records)
-        assert result["columns"]["x"]["nullRate"] == round(nulls / len(records), 6)
+    assert result["records"] == len(rows)
+    nulls = sum(not x.strip() for x, _ in rows)
+    assert result["columns"]["x"]["nullRate"] == round(nulls / len(rows), 6)

@@ -40,11 +40,14 @@ def _encoding(_context: click.Context, _option: click.Parameter, name: str | Non
 @click.option("--encoding", callback=_encoding, help="CSV: the encoding, if not UTF-8.")
 @click.option("--skip", type=click.IntRange(0, 10**9), default=0, help="CSV: lines to pass over, above the header.")
 @click.option("--header/--no-header", default=True, help="CSV: whether the first row names the columns.")
-@click.option("--as-is", is_flag=True, help="CSV: accept rows that look like units or totals, and numbers as names.")
+@click.option("--quotes/--no-quotes", default=None, help="CSV: whether a double quote encloses a value.")
+@click.option("--empty-rows", type=click.Choice(["count", "skip"]), help="CSV: whether empty rows are rows of nulls.")
+@click.option("--rows-in", metavar="KEY", help="JSON: the list that holds the rows, such as data or hits.hits.")
+@click.option("--as-is", is_flag=True, help="Take each row or JSON object for a record, whatever it looks like.")
 def profile(files: tuple[Path, ...], output: str, **told: Any) -> None:
     """Print the record count, and each column's type, null rate and quantiles.
 
-    FILES are CSV, JSON Lines or Parquet, gzipped or not. Without any, or as -, standard input is read.
+    FILES are CSV, JSON, Singer messages or Parquet, gzipped or not. Without any, or as -, standard input is read.
     """
     from understudy.evidence.files.options import Options, Unreadable
 

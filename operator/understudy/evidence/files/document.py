@@ -13,26 +13,46 @@ from understudy.evidence.files.tally import ColumnTally, Tally, check_width
 from understudy.evidence.wire import LONGEST_NAME
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+_WIDER = (("integer", "number"), ("date", "timestamp"), ("date", "string"), ("time", "string"), ("timestamp", "string"))
 
 
 def profile_of(tallies: Iterable[Tally]) -> dict[str, Any]:
-    """Columns are matched by name. Where a file lacks one, its rows count as nulls."""
-    records = 0
-    parts: dict[str, list[ColumnTally]] = defaultdict(list)
+    """Columns are matched by name. Where a file lacks one, its rows count as nulls. Each Singer stream is a table."""
+    tallies = list(tallies)
+    streams = {tally.stream for tally in tallies} - {None}
+    tables: dict[str | None, list[Tally]] = defaultdict(list)
     for tally in tallies:
-        records += tally.records
+        tables[tally.stream if len(streams) > 1 else None].append(tally)
+    columns: dict[str, dict[str, Any]] = {}
+    for stream, table in tables.items():
+        columns |= {_name(stream, name, len(streams)): column for name, column in _columns(table).items()}
+        check_width(len(columns))
+    if any(len(name) > LONGEST_NAME for name in columns):
+        raise Unreadable(f"a column's name has more than {LONGEST_NAME} characters")
+    records = sum(tally.records for tally in tallies)
+    return {"records": records, "columns": columns} if columns else {"records": records}
+
+
+def _name(stream: str | None, name: str, streams: int) -> str:
+    if stream is None:
+        return name
+    from understudy.evidence.singer import column_name  # It loads pydantic, which other files need not wait for.
+
+    return column_name(stream, name, streams)
+
+
+def _columns(table: list[Tally]) -> dict[str, dict[str, Any]]:
+    parts: dict[str, list[ColumnTally]] = defaultdict(list)
+    for tally in table:
         for name, column in tally.columns.items():
             parts[name].append(column)
-        check_width(len(parts))
-    if any(len(name) > LONGEST_NAME for name in parts):
-        raise Unreadable(f"a column's name has more than {LONGEST_NAME} characters")
-    columns = {name: _column(parts[name], records) for name in parts}
-    return {"records": records, "columns": columns} if columns else {"records": records}
+    records = sum(tally.records for tally in table)
+    return {name: _column(parts[name], records) for name in parts}
 
 
 def _column(parts: list[ColumnTally], records: int) -> dict[str, Any]:
     filled = [part for part in parts if part.filled]
-    type_name = _common_type({part.type for part in filled or parts} - {None})
+    type_name = _common_type(filled or parts)
     column = {
         "type": type_name,
         "nullRate": _rate(records - sum(part.filled for part in filled), records) if records else None,
@@ -41,11 +61,14 @@ def _column(parts: list[ColumnTally], records: int) -> dict[str, Any]:
     return {key: value for key, value in column.items() if value is not None}
 
 
-def _common_type(types: set[str | None]) -> str | None:
-    for narrow, wide in (("integer", "number"), ("date", "timestamp")):
+def _common_type(parts: list[ColumnTally]) -> str | None:
+    types = {name for part in parts if part.type for name in part.type.split(" or ")}
+    for narrow, wide in _WIDER:
         if wide in types:
             types -= {narrow}
-    return "string" if len(types) > 1 else next(iter(types), None)
+    if len(types) > 1 and any(part.is_text for part in parts):
+        return "string"
+    return " or ".join(sorted(types)) or None
 
 
 def _rate(nulls: int, records: int) -> float:

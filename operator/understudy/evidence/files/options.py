@@ -20,3 +20,6 @@ class Options:
     skip: int = 0
     header: bool = True
     as_is: bool = False
+    quotes: bool | None = None
+    empty_rows: Literal["count", "skip"] | None = None
+    rows_in: str | None = None

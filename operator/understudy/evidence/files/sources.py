@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import shutil
 import sys
 import tempfile
@@ -15,9 +16,13 @@ from typing import IO
 import duckdb
 
 from understudy.evidence.files.csv_file import tally_csv
-from understudy.evidence.files.json_file import tally_json
+from understudy.evidence.files.json_documents import first_documents
+from understudy.evidence.files.json_file import tally_json, tally_rows
+from understudy.evidence.files.json_wrappers import wrapped_rows
 from understudy.evidence.files.options import Format, Options, Unreadable
-from understudy.evidence.files.tally import Tally, file_literal, scan_typed
+from understudy.evidence.files.parquet_file import tally_parquet
+from understudy.evidence.files.singer_file import is_singer, tally_singer
+from understudy.evidence.files.tally import Tally
 
 STANDARD_INPUT = Path("-")
 _SUFFIXES: dict[str, Format] = {
@@ -26,6 +31,7 @@ _SUFFIXES: dict[str, Format] = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "jsonl",
+    ".geojson": "jsonl",
     ".parquet": "parquet",
 }
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
@@ -35,6 +41,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
 }
 _MOST_THREADS = 4  # each holds buffers of its own
+_JSON_START = re.compile(rb'\{|\[(?:[][{"]|-?\d|null|true|false)')
 
 
 def tallies(paths: Sequence[Path], options: Options) -> Iterator[Tally]:
@@ -45,22 +52,24 @@ def tallies(paths: Sequence[Path], options: Options) -> Iterator[Tally]:
             name = "standard input" if path == STANDARD_INPUT else repr(str(path))
             try:
                 with ExitStack() as cleanup:
-                    tally = _tally(database, path, options, partial(_scratch_file, cleanup))
+                    tables = _tally(database, path, options, partial(_scratch_file, cleanup))
             except OSError as error:
                 raise Unreadable(f"{name}: {error.strerror or error}") from None
             except (Unreadable, EOFError, zlib.error) as error:
                 raise Unreadable(f"{name}: {error}") from None
             except duckdb.Error as error:
                 raise Unreadable(f"{name}: {str(error).splitlines()[0]}") from None
-            yield tally
+            yield from tables
 
 
 def _scratch_file(cleanup: ExitStack) -> Path:
     return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="understudy-"))) / "rows"
 
 
-def _tally(database: duckdb.DuckDBPyConnection, path: Path, options: Options, scratch: Callable[[], Path]) -> Tally:
-    told = options.format or _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+def _tally(
+    database: duckdb.DuckDBPyConnection, path: Path, options: Options, scratch: Callable[[], Path]
+) -> list[Tally]:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     # A file is read more than once, which a pipe does not allow.
     if path == STANDARD_INPUT:
         path = _copy(sys.stdin.buffer, scratch())
@@ -73,27 +82,34 @@ def _tally(database: duckdb.DuckDBPyConnection, path: Path, options: Options, sc
     start = _start(path)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise Unreadable("it is a spreadsheet or a zip archive; save the rows as CSV, JSON Lines or Parquet")
-    file_format = told or _format_of(start)
+    file_format = options.format or _format_of(start, suffix)
     if file_format == "parquet":
-        try:
-            return scan_typed(database, f"read_parquet({file_literal(path)}, hive_partitioning=false)")
-        except duckdb.InvalidInputException:
-            raise Unreadable("it is not a whole Parquet file, or it is encrypted") from None
+        return [tally_parquet(database, path)]
     if file_format == "csv":
-        return tally_csv(database, path, options, scratch)
+        return [tally_csv(database, path, options, "\t" if suffix == ".tsv" else ",", scratch)]
     if start.startswith(codecs.BOM_UTF8):
         with path.open("rb") as marked:
             marked.seek(len(codecs.BOM_UTF8))
             path = _copy(marked, scratch())
-    is_empty = path.stat().st_size < 4096 and b"".join(_start(path).split()) in (b"", b"[]")
-    return Tally() if is_empty else tally_json(database, path)
+    if path.stat().st_size < 4096 and b"".join(_start(path).split()) in (b"", b"[]"):
+        return [Tally()]
+    head = [] if options.as_is else first_documents(path)
+    if is_singer(head):
+        return tally_singer(database, path, scratch)
+    rows = wrapped_rows(path, head, options.rows_in, is_lines=suffix in (".jsonl", ".ndjson"))
+    return [tally_json(database, path) if rows is None else tally_rows(database, rows, scratch())]
 
 
-def _format_of(start: bytes) -> Format:
+def _format_of(start: bytes, suffix: str) -> Format:
     if start.startswith(b"PAR1"):
-        return "parquet"
+        return _SUFFIXES.get(suffix, "parquet")
     text = b"".join(start.removeprefix(codecs.BOM_UTF8).split())
-    return "jsonl" if text.startswith((b"{", b"[{", b"[]")) else "csv"
+    if re.match(rb"(?i)<(?:\?xml|!doctype|html)", text):
+        raise Unreadable("it is XML or HTML; save the rows as CSV, JSON Lines or Parquet")
+    # A download keeps its name when the server answers in JSON.
+    if text.startswith((b'{"', b'[{"')) and suffix != ".parquet":
+        return "jsonl"
+    return _SUFFIXES.get(suffix) or ("jsonl" if _JSON_START.match(text) else "csv")
 
 
 def _start(path: Path) -> bytes:

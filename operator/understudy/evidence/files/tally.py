@@ -1,6 +1,7 @@
 """One file's counts and quantiles, from a single streaming scan where the first rows are typical of the rest."""
 
 import glob
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from understudy.evidence.column_types import family
 from understudy.evidence.files.options import Unreadable
-from understudy.evidence.files.spellings import NO_VALUE, Spelling, fitting
+from understudy.evidence.files.spellings import ALWAYS_NULL, LONGEST_NO_VALUE, NO_VALUE, Spelling, fitting
 from understudy.evidence.wire import MOST_COLUMNS
 
 SAMPLE_ROWS = 200
@@ -23,12 +24,15 @@ class ColumnTally:
     type: str | None
     filled: int
     percentiles: list[float] | None = None
+    is_text: bool = False
+    """The file has no types of its own, so a string column may hold numbers too."""
 
 
 @dataclass
 class Tally:
     records: int = 0
     columns: dict[str, ColumnTally] = field(default_factory=dict)
+    stream: str | None = None
 
 
 @dataclass
@@ -38,6 +42,8 @@ class TextColumn:
     position: int
     spellings: list[Spelling]
     tally: ColumnTally = field(default_factory=lambda: ColumnTally(None, 0))
+    markers: dict[str, int] = field(default_factory=dict)
+    """How often it holds each spelling of no value, such as NA."""
 
 
 def literal(text: str) -> str:
@@ -49,9 +55,21 @@ def file_literal(path: Path) -> str:
     return literal(glob.escape(str(path.absolute())))
 
 
+def ending(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 65536, 0))
+        return file.read()
+
+
 def check_width(columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise Unreadable(f"there are at least {columns:,} columns; the limit is {MOST_COLUMNS:,}")
+
+
+def were_renamed(names: Sequence[str]) -> bool:
+    """Of two names that differ only in case, DuckDB gives the second a suffix."""
+    stems = {stem[1] for name in names if (stem := re.fullmatch(r"(.*)_\d+", name))} - set(names)
+    return not {stem.lower() for stem in stems}.isdisjoint(map(str.lower, names))
 
 
 def numbered(source: str, columns: int) -> str:
@@ -63,34 +81,48 @@ def scan_text(database: DuckDBPyConnection, rows: str, columns: Sequence[TextCol
     """Fill in each column's tally and count the rows. A value that misfits sends its column into another scan."""
     while True:
         records, results = _aggregate(database, rows, [_text_aggregates(column) for column in columns])
-        columns = [column for column, result in zip(columns, results, strict=True) if not _settle(column, *result)]
+        unsettled = []
+        for column, (values, markers, lowest, highest, *typed) in zip(columns, results, strict=True):
+            if typed and typed[0] is not None:
+                column.spellings = fitting(column.spellings[1:], [typed[0]])
+                unsettled.append(column)
+                continue
+            if lowest != highest:  # Rare, and DuckDB's histogram would double the memory of every scan.
+                counts = database.execute(f"SELECT {_marker(column)}, count(*) FROM {rows} GROUP BY 1").fetchall()
+                column.markers = {text: uses for text, uses in counts if text}
+            elif markers:
+                column.markers = {lowest: markers}
+            _settle(column, values, typed[1] if len(typed) > 1 else None)
+        columns = unsettled
         if not columns:
             return records
 
 
+def _is_null(text: str) -> str:
+    return f"regexp_full_match({text}, {literal(NO_VALUE.pattern)})"
+
+
+def _marker(column: TextColumn) -> str:
+    text = f"c{column.position}"
+    may_be_null = f"strlen({text}) <= {LONGEST_NO_VALUE} AND ({text} < '0' OR {text} > ':')"
+    return f"CASE WHEN {may_be_null} THEN CASE WHEN {_is_null(text)} THEN {text} END END"
+
+
 def _text_aggregates(column: TextColumn) -> list[str]:
     text = f"c{column.position}"
+    counts = [f"count({text})", *(f"{function}({_marker(column)})" for function in ("count", "min", "max"))]
     if not column.spellings:
-        return [f"count({text})"]
+        return counts
     spelling = column.spellings[0]
-    fits = f"regexp_full_match({text}, {literal(spelling.pattern)})"
-    is_null = f"regexp_full_match({text}, {literal(NO_VALUE.pattern)})"
-    misfit = f"any_value(CASE WHEN {fits} THEN NULL WHEN {is_null} THEN NULL ELSE {text} END)"
-    nulls = f"count(CASE WHEN {text} < '0' OR {text} > ':' THEN CASE WHEN {is_null} THEN 1 END END)"
-    return [
-        f"count({text}) - {nulls}",
-        misfit,
-        *([_percentiles(spelling.number.format(text))] if spelling.number else []),
-    ]
+    fits = f"{'prefix' if spelling.is_prefix else 'regexp_full_match'}({text}, {literal(spelling.pattern)})"
+    misfit = f"any_value(CASE WHEN {fits} THEN NULL WHEN {_is_null(text)} THEN NULL ELSE {text} END)"
+    return [*counts, misfit, *([_percentiles(spelling.number.format(text))] if spelling.number else [])]
 
 
-def _settle(column: TextColumn, filled: int, misfit: str | None = None, percentiles: list[float] | None = None) -> bool:
-    if misfit is not None:
-        column.spellings = fitting(column.spellings[1:], [misfit])
-        return False
+def _settle(column: TextColumn, values: int, percentiles: list[float] | None) -> None:
+    filled = values - sum(uses for text, uses in column.markers.items() if column.spellings or text in ALWAYS_NULL)
     type_name = column.spellings[0].type if column.spellings else "string"
     column.tally = ColumnTally(type_name if filled else None, filled, percentiles)
-    return True
 
 
 def scan_typed(database: DuckDBPyConnection, source: str) -> Tally:
