@@ -94,7 +94,7 @@ def test_two_pipelines_that_lost_the_start_or_the_end_give_no_total(tmp_path):
 
 
 def test_a_saved_stream_has_the_profile_that_its_log_gives(tmp_path):
-    from_log = profile_in(log_of(f"{tap(tmp_path, 120)} | tee saved", tmp_path))
+    from_log = profile_in(log_of(f"{tap(tmp_path, 120)} > saved && cat saved", tmp_path))
     from_file = Profile.model_validate(profile_of(tallies([tmp_path / "saved"], Options())))
     assert from_file.without_values() == from_log
 
