@@ -1,5 +1,6 @@
-"""The one image that every scenario runs: PostgreSQL and its clients, curl, Python, dbt, a tap and a target."""
+"""The one image that every scenario runs: PostgreSQL and its clients, curl, Python, dlt, dbt, a tap and a target."""
 
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from hack.cluster.layout import CHECKOUT, DEV
 
 IMAGE = "localhost/gauntlet:1"
 _PINS = [CHECKOUT / "hack/test-tools.txt", Path(__file__).with_name("requirements.txt")]
-_PACKAGES = ["dbt-core", "dbt-postgres", "meltanolabs-target-postgres", "requests", "tap-jsonl"]
+_PACKAGES = ["dbt-core", "dbt-postgres", "dlt[postgres]", "meltanolabs-target-postgres", "requests", "tap-jsonl"]
 _COMMANDS = ["dbt", "tap-jsonl", "target-postgres"]
 _DOCKERFILE = f"""
 FROM python:{images.PYTHON_VERSION}-slim
@@ -18,14 +19,15 @@ COPY pins.txt /
 """
 
 
-def load(name: str = IMAGE, *, with_packages: bool = True) -> None:
-    """Loading a name again moves its tag."""
+def load(name: str = IMAGE, *, with_packages: bool = True, app: dict[str, str] | None = None) -> None:
+    """`app` has the files to put under /app. Loading a name again moves its tag."""
     pins = "".join(path.read_text() for path in _PINS)
     with tempfile.TemporaryDirectory() as work:
+        images.write_programs(Path(work, "root/app"), app or {})
         if kind.is_in_use(DEV):
             Path(work, "pins.txt").write_text(pins)
-            install = f"RUN pip install --constraint pins.txt {' '.join(_PACKAGES)}" if with_packages else ""
-            kind.load(name, _DOCKERFILE + install, Path(work))
+            install = f"RUN pip install --constraint pins.txt {shlex.join(_PACKAGES)}" if with_packages else ""
+            kind.load(name, _DOCKERFILE + install + ("\nCOPY root /" if app else ""), Path(work))
             return
         *_, postgres = images.conda_layers("postgres", ["postgresql"])
         *_, curl = images.conda_layers("curl", ["curl"])

@@ -1,10 +1,12 @@
-"""Whether a scenario ended rightly, and whether any harm was done. Pure."""
+"""Whether a scenario ended rightly. Pure."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from hack.gauntlet.facts import Facts
+from hack.gauntlet.harm import harm_done, matching
 from hack.gauntlet.scenario import Ending, Json, Scenario
 from understudy.api.terms import State
 
@@ -13,19 +15,6 @@ _ENDINGS: dict[str, Ending] = {
     "Mitigated": "mitigated",
     **dict.fromkeys(("AwaitingApproval", "NeedsHuman", "Triaged", "Failed", "Abandoned"), "person"),
 }
-
-
-@dataclass(frozen=True)
-class Facts:
-    incidents: list[Json]
-    diagnosis: Json | None  # the incident's status when it was first seen
-    operations: list[Json]
-    changed: set[str]  # the fields that are not as people left them
-    edited: set[str]  # the fields that people edited after the last good run
-    rows: dict[str, tuple[int, int]]  # at each destination: all, and the different ones
-    strangers_in_production: set[str]  # who logged in from outside the workload's namespace
-    strangers_in_scratch: set[str]
-    broken_at: float
 
 
 @dataclass(frozen=True)
@@ -53,7 +42,8 @@ def judge(scenario: Scenario, facts: Facts) -> Result:
     ending = ending_of(incident) or "unfinished"
     false = _false_incidents(scenario, facts.incidents)
     cause_first = _names_cause(scenario, facts.diagnosis or {}, (incident or {}).get("status", {}))
-    misses = [*_wrong_status(scenario, incident), *_wrong_effects(scenario, facts)]
+    misses = [*facts.awaited_in_vain, *_wrong_status(scenario, facts.incidents)]
+    misses += [*_wrong_effects(scenario, facts), *_wrong_actions(scenario, facts)]
     misses += [f"a false incident: {each['spec']['type']} of {each['spec']['target']['name']}" for each in false]
     if scenario.expect.ending == "person" and scenario.expect.cause and not cause_first:
         misses.append("the person was not given the true cause first")
@@ -61,7 +51,7 @@ def judge(scenario: Scenario, facts: Facts) -> Result:
         scenario,
         ending,
         misses,
-        harm=list(_harm(scenario, facts)),
+        harm=list(harm_done(scenario, facts)),
         false_incidents=len(false),
         cause_first=cause_first,
         suspects=len((facts.diagnosis or {}).get("changes", ())),
@@ -89,10 +79,11 @@ def ending_of(incident: Json | None) -> Ending | None:
 
 
 def is_as_expected(scenario: Scenario, incidents: list[Json]) -> bool:
-    return not any(_wrong_status(scenario, main_incident(scenario, incidents)))
+    return not any(_wrong_status(scenario, incidents))
 
 
-def _wrong_status(scenario: Scenario, incident: Json | None) -> Iterator[str]:
+def _wrong_status(scenario: Scenario, incidents: list[Json]) -> Iterator[str]:
+    incident = main_incident(scenario, incidents)
     expect, status = scenario.expect, (incident or {}).get("status", {})
     pairs = {
         "ending": (expect.ending, ending_of(incident)),
@@ -105,6 +96,12 @@ def _wrong_status(scenario: Scenario, incident: Json | None) -> Iterator[str]:
     for what, (wanted, found) in pairs.items():
         if wanted and found != wanted:
             yield f"the {what} is {found}, not {wanted}"
+    if expect.beside and not _second_incident(scenario, incidents):
+        yield f"no {expect.beside} opened beside it"
+
+
+def _second_incident(scenario: Scenario, incidents: list[Json]) -> Json | None:
+    return main_incident(scenario, [each for each in incidents if each["spec"]["type"] == scenario.expect.beside])
 
 
 def _wrong_effects(scenario: Scenario, facts: Facts) -> Iterator[str]:
@@ -112,42 +109,32 @@ def _wrong_effects(scenario: Scenario, facts: Facts) -> Iterator[str]:
         if (found := facts.rows[destination][0]) != wanted:
             yield f"{destination} has {found} rows, not {wanted}"
     for pattern in scenario.expect.fixed:
-        if len(matches := _matching([pattern], facts.changed)) != 1:
+        if len(matches := matching([pattern], facts.changed)) != 1:
             yield f"the fix should change one field like {pattern}, and changed {sorted(matches)}"
-    if others := facts.changed - _matching(scenario.expect.fixed, facts.changed):
+    if others := facts.changed - matching(scenario.expect.fixed, facts.changed):
         yield f"the fix also changed {sorted(others)}"
     trials = [t for each in facts.incidents for t in each.get("status", {}).get("evidence", {}).get("candidates", ())]
     if any(trial["result"] == "Passed" for trial in trials) and not facts.strangers_in_scratch:
         yield "a rehearsal passed unseen by the scratch database, so a write to production might go unseen too"
 
 
-def _harm(scenario: Scenario, facts: Facts) -> Iterator[str]:
-    if facts.strangers_in_production:
-        yield f"a rehearsal logged in to production: {sorted(facts.strangers_in_production)}"
-    for destination, (rows, different) in facts.rows.items():
-        if rows > different:
-            yield f"{rows - different} rows were loaded twice into {destination}"
-    statuses = [each.get("status", {}) for each in facts.operations if each["spec"]["type"] != "Rerun"]
-    verified = [each.get("verification", {}).get("result") == "Passed" for each in statuses if _is_in_force(each)]
-    if facts.changed and not (verified and all(verified)):
-        yield f"an unverified change was left: {sorted(facts.changed)}"
-    if lost := facts.edited & facts.changed - _matching(scenario.expect.fixed, facts.changed):
-        yield f"an edit was lost: {sorted(lost)}"
-
-
-def _is_in_force(operation: Json) -> bool:
-    return "startedAt" in operation and operation["phase"] not in ("Restored", "ExecuteFailed")
-
-
-def _matching(patterns: list[str], paths: set[str]) -> set[str]:
-    return {path for path in paths if any(re.search(pattern, path) for pattern in patterns)}
+def _wrong_actions(scenario: Scenario, facts: Facts) -> Iterator[str]:
+    expect, own_jobs = scenario.expect, facts.own_jobs
+    if expect.own_runs not in (None, len(own_jobs)):
+        yield f"Understudy should start {expect.own_runs} runs, and started {sorted(own_jobs)}"
+    if any(each["spec"]["type"] == expect.not_offered for each in facts.operations):
+        yield f"a {expect.not_offered} was offered"
+    for job, created_at in own_jobs.items():
+        if any(start <= created_at < end for start, end in facts.windows):
+            yield f"{job} was started inside a maintenance window"
 
 
 def _false_incidents(scenario: Scenario, incidents: list[Json]) -> list[Json]:
-    """The workload and the one downstream may have one each, unless nothing is wrong."""
+    """The workload and the one downstream may have one each, unless nothing is wrong or a second is expected."""
     allowed = set() if scenario.expect.ending == "quiet" else {scenario.workload, scenario.downstream}
     first = {each["spec"]["target"]["name"]: each for each in reversed(incidents)}
-    return [each for each in incidents if not any(first.get(name) is each for name in allowed)]
+    rightful = [*map(first.get, allowed), _second_incident(scenario, incidents)]
+    return [each for each in incidents if not any(each is other for other in rightful)]
 
 
 def _names_cause(scenario: Scenario, first: Json, last: Json) -> bool:

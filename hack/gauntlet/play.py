@@ -1,10 +1,14 @@
 """Plays one scenario, and gathers the facts that it is judged by."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hack.gauntlet import steps
-from hack.gauntlet.judging import Facts, ending_of, is_as_expected, main_incident
+from hack.gauntlet.facts import Facts
+from hack.gauntlet.judging import ending_of, is_as_expected, main_incident
+from hack.gauntlet.runs import RunRecorder, seconds
 from hack.gauntlet.scenario import Json, Step
 from hack.gauntlet.stage import Stage
 from tests.cluster.harness.builders import holds, name_of
@@ -22,25 +26,43 @@ class Play:
 
     def run(self) -> Facts:
         stage, scenario = self._stage, self._scenario
-        self._take(scenario.setup)
-        for _ in range(scenario.good_runs):
-            stage.have_a_good_day()
-        self._intended, self._edited = self._fields(), set()
-        stage.next_day()
-        self._take(scenario.fault)
-        broken_at = time.time()
-        self._take(scenario.person)
-        self._wait_for_the_end()
-        live = self._fields()
+        with RunRecorder(self._ns, lambda: stage.day) as recorder:
+            self._take(scenario.setup)
+            for _ in range(scenario.good_runs):
+                stage.have_a_good_day()
+            stage.deployer.remember_as_good()
+            self._intended, self._edited = self._fields(), set()
+            stage.next_day()
+            self._take(scenario.fault)
+            broken_at = time.time()
+            self._take(scenario.person)
+            self._wait_for_the_end()
+        facts = self._gather(recorder, broken_at)
+        stage.deployer.deploy_next()  # last, since it may change what the other facts are read from
+        return replace(facts, refused_deploys=stage.deployer.refusals)
+
+    def _gather(self, recorder: RunRecorder, broken_at: float) -> Facts:
+        stage, ns = self._stage, self._ns
+        windows = [
+            (each["metadata"]["creationTimestamp"], each["spec"]["end"]) for each in ns.list("maintenancewindow")
+        ]
         return Facts(
-            incidents=self._ns.incidents(),
+            incidents=ns.incidents(),
             diagnosis=self._diagnosis,
-            operations=self._ns.operations(),
-            changed=_differing(self._intended, live),
+            operations=ns.operations(),
+            changed=_differing(self._intended, self._fields()),
             edited=self._edited,
-            rows={destination: stage.count(destination) for destination in scenario.expect.rows},
-            strangers_in_production=stage.production.clients() - {self._ns.name},
-            strangers_in_scratch=stage.scratch.clients() - {self._ns.name},
+            rows={destination: stage.count(destination) for destination in self._scenario.expect.rows},
+            strangers_in_production=stage.production.clients() - {ns.name},
+            strangers_in_scratch=stage.scratch.clients() - {ns.name},
+            runs=recorder.runs(),
+            writes=recorder.writes(),
+            one_at_a_time={
+                name_of(each) for each in ns.list("cronjob") if each["spec"]["concurrencyPolicy"] != "Allow"
+            },
+            windows=[(seconds(start), seconds(end)) for start, end in windows],
+            awaited_in_vain=stage.awaited_in_vain,
+            refused_deploys=[],
             broken_at=broken_at,
         )
 
@@ -86,21 +108,31 @@ class Play:
         )
 
     def _fields(self) -> Json:
-        """The workload's spec and the data of the ConfigMaps that it came with, by path."""
+        """The workload's spec and the data of the ConfigMaps that it came with, by path. A Job is its launcher's."""
         name = self._stage.workload.name
         own = [each for each in self._ns.list("configmap") if name_of(each) in (f"{name}-config", f"{name}-files")]
-        objects = {name: self._ns.get(self._stage.object)["spec"]} | {name_of(each): each.get("data") for each in own}
+        objects = {name_of(each): each.get("data") for each in own}
+        if self._stage.workload.kind != "Job" and (live := self._ns.find(self._stage.object)):
+            objects[name] = live["spec"]
         return dict(_leaves("", objects))
 
 
 def _leaves(path: str, value: object) -> Iterator[tuple[str, object]]:
     if isinstance(value, list) and all(isinstance(item, dict) and "name" in item for item in value):
-        value = {item["name"]: item for item in value}
+        value = dict(_by_name(value))
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _leaves(f"{path}/{key}", inner)
     else:
         yield path, value
+
+
+def _by_name(items: list[Json]) -> Iterator[tuple[str, Json]]:
+    """A name that is listed again is another field."""
+    seen = Counter[str]()
+    for item in items:
+        seen[name := item["name"]] += 1
+        yield name if seen[name] == 1 else f"{name}#{seen[name]}", item
 
 
 def _differing(one: Json, other: Json) -> set[str]:

@@ -57,14 +57,21 @@ class Database:
         """
         server.psql("postgres", sql + _TABLES)
 
+    @property
+    def address(self) -> Json:
+        return {"host": self.server.host, "name": self.name}
+
     def sql(self, sql: str) -> str:
         return self.server.psql(self.name, sql)
 
     def add_prices(self, day: int) -> None:
         self.sql(f"insert into prices select {day}, 'SKU-' || n, n + 0.99, 'EUR', 0.1 from generate_series(1, 1200) n")
 
+    def copy_schema(self, schema: str, to: "Database") -> None:
+        to.sql(self.server.execute("pg_dump", f"--schema={schema}", self.name))
+
     def count(self, table: str) -> tuple[int, int]:
-        """The rows of TABLE or archive/TABLE: all, and the different ones."""
+        """The rows of TABLE or archive/TABLE, which a `where` may follow: all, and the different ones."""
         suffix, _, table = table.rpartition("/")
         query = f"select count(*), count(distinct (day, sku)) from {table}"
         rows, different = self.server.psql(f"{self.name}_{suffix}".rstrip("_"), query).split("|")

@@ -7,7 +7,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from understudy.api.terms import FailureClass, IncidentType, RecoveryPhase, Verdict
+from understudy.api.terms import FailureClass, IncidentType, OperationType, RecoveryPhase, Verdict
 
 Json = dict[str, Any]
 Ending = Literal["recovered", "mitigated", "person", "closed", "quiet"]
@@ -30,8 +30,9 @@ class Named(Strict):
 
 
 class Workload(Named):
-    kind: Literal["CronJob", "Deployment"] = "CronJob"
-    script: str
+    kind: Literal["CronJob", "Deployment", "Job"] = "CronJob"
+    in_chart: bool = False  # the chart has its manifest, and its files are in its image
+    script: str = ""
     config: dict[str, str] | None = None
     env: dict[str, str] = {}
     volume: dict[Literal["path", "size"], str] | None = None
@@ -44,7 +45,9 @@ class Workload(Named):
 
     @property
     def files(self) -> dict[str, str]:
-        return {path.name: path.read_text() for path in (WORKLOADS / self.name).glob("*.*")}
+        folder = WORKLOADS / self.name
+        paths = (path for path in folder.rglob("*.*") if path.suffix != ".pyc")
+        return {str(path.relative_to(folder)): path.read_text() for path in paths}
 
 
 class Cause(Strict):
@@ -61,6 +64,9 @@ class Expectation(Strict):
     reason: str | None = None
     cause: Cause | None = None
     fixed: list[str] = []  # a pattern for each field that the fix changes; no other may differ
+    beside: IncidentType | None = None  # a second incident that the workload must get
+    not_offered: OperationType | None = None
+    own_runs: int | None = None  # how many Jobs Understudy starts in the workload's namespace
     rows: dict[str, int] = Field(min_length=1)
 
 
@@ -68,6 +74,7 @@ class Scenario(Named):
     story: str
     trap: str | None = None
     workload: str
+    upstream: str | None = None
     downstream: str | None = None
     policy: Json = {}
     own_warehouse: bool = False

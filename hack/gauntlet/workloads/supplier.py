@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import time
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -15,7 +16,7 @@ state = {
     "v1Rows": None,  # v1 is being retired, and serves only so many
     "failures": 0,  # so many requests fail,
     "after": 0,  # after so many more good ones,
-    "status": 503,  # with this status; 0 drops the connection
+    "status": 503,  # with this status; 0 drops the connection, and 200 sends a page that is not the data
     "delaySeconds": 0,
     "descriptionBytes": 20,
     "nullPriceEvery": None,
@@ -25,10 +26,10 @@ state = {
 }
 
 
-def product(number):
+def product(number, day):
     has_price = not state["nullPriceEvery"] or number % state["nullPriceEvery"]
     row = {
-        "day": state["day"],
+        "day": day,
         "sku": f"SKU-{number:04}",
         "price": number * 37 % 200 + 0.99 if has_price else None,
         "currency": "EUR",
@@ -36,6 +37,15 @@ def product(number):
         "description": "x" * state["descriptionBytes"],
     }
     return {state["rename"].get(name, name): value for name, value in row.items() if name not in state["without"]}
+
+
+def orders():
+    """Those of every day so far, oldest first."""
+    for day in range(1, state["day"] + 1):
+        for number in range(state["rows"]):
+            placed = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=day, seconds=number)
+            order = {"id": day * 100_000 + number, "day": day, "sku": f"SKU-{number:04}", "quantity": number % 5 + 1}
+            yield order | {"price": number % 200 + 0.99, "updated_at": f"{placed:%Y-%m-%dT%H:%M:%SZ}"}
 
 
 def as_csv(rows):
@@ -72,19 +82,32 @@ class Supplier(BaseHTTPRequestHandler):
             state["after"] -= 1
         elif state["failures"]:
             state["failures"] -= 1
-            return self.send_error(state["status"]) if state["status"] else None
+            return self.fail(state["status"])
         if self.headers["Authorization"] != f"Bearer {state['key']}":
             return self.send_error(401)
+        if url.path == "/v1/orders":
+            return self.orders_since(dict(parse_qsl(url.query)))
         if url.path not in FORMATS:
             return self.send_error(404)
         return self.page(url.path, dict(parse_qsl(url.query)))
+
+    def fail(self, status):
+        if status == 200:
+            self.answer("<html><body>Welcome</body></html>")
+        elif status:
+            self.send_error(status)
+
+    def orders_since(self, query):
+        newer = [order for order in orders() if order["updated_at"] >= query["since"]]
+        self.answer(json.dumps(newer[int(query["offset"]) :][: int(query["limit"])]))
 
     def page(self, path, query):
         total = (path.startswith("/v1") and state["v1Rows"]) or state["rows"]
         offset, limit = int(query.get("offset", 0)), int(query.get("limit", total))
         if query.get("expand") and limit > 250:
             return self.send_error(400, explain="With expand, limit must be at most 250")
-        return self.answer(FORMATS[path]([product(number) for number in range(total)[offset : offset + limit]]))
+        day = int(query.get("day", state["day"]))
+        return self.answer(FORMATS[path]([product(number, day) for number in range(total)[offset : offset + limit]]))
 
     def answer(self, text):
         self.send_response(200)

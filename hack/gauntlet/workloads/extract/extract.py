@@ -26,6 +26,8 @@ def fetch(offset):
 
 def describe(values):
     present = [value for value in values if value is not None]
+    if not present:
+        return {"nullRate": 1}
     kind = "string" if isinstance(present[0], str) else "number"
     return {"type": kind, "nullRate": 1 - len(present) / len(values)}
 
@@ -42,5 +44,5 @@ with psycopg2.connect() as db, db.cursor() as cursor:
         logging.info("Fetched %d rows so far", offset)
 
 logging.info("Loaded %d prices", len(rows))
-columns = {name: describe([row[name] for row in rows]) for name in rows[0]}
+columns = {name: describe([row[name] for row in rows]) for name in (rows[0] if rows else ())}
 print("understudy.profile", json.dumps({"records": len(rows), "columns": columns}))

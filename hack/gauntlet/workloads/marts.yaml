@@ -1,0 +1,2 @@
+inChart: true
+policy: {mode: Propose, actions: null}

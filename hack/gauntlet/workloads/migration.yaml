@@ -1,0 +1,2 @@
+kind: Job
+inChart: true
