@@ -7,6 +7,7 @@ fault:
   - run: fails
 expect:
   ending: person
-  verdict: Fail
+  phase: AwaitingApproval
+  verdict: NeedsHuman
   cause: {change: SOURCE_URL}
   rows: {prices: 1200}
