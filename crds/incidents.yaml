@@ -301,6 +301,30 @@ spec:
                       type: string
                     description: The image that each container resolved, by digest.
                     type: object
+                  createdAt:
+                    format: date-time
+                    type: string
+                    description: When the Job was created.
+                  template:
+                    maxLength: 1024
+                    type: string
+                    description: A digest of the pod template that it ran.
+                  byHand:
+                    description: The CronJob's schedule did not start it.
+                    type: boolean
+                  custom:
+                    description: It was started by hand with a template that the CronJob never had.
+                    type: boolean
+                  launcher:
+                    maxLength: 1024
+                    type: string
+                    description: The controller, hook or orchestrator that launched it.
+                  retried:
+                    description: Kubernetes itself ran it again, as a whole.
+                    type: boolean
+                  finishedShards:
+                    description: How many of its several pods had succeeded.
+                    type: integer
                 required:
                 - name
                 - uid
@@ -309,6 +333,33 @@ spec:
               failureCount:
                 description: How often it has failed since it opened.
                 type: integer
+              failedRuns:
+                description: The last 20 that failed.
+                items:
+                  properties:
+                    name:
+                      description: The Job.
+                      maxLength: 1024
+                      type: string
+                    scheduledTime:
+                      format: date-time
+                      type: string
+                      description: The time that it was scheduled for.
+                    started:
+                      description: Whether any container started.
+                      type: boolean
+                    custom:
+                      description: It had a template of its own.
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+              lastSuccessAt:
+                format: date-time
+                type: string
+                description: When a run last succeeded before it opened.
               watermark:
                 description: The newest failures that have been counted.
                 properties:
@@ -501,6 +552,7 @@ spec:
                 - Retry
                 - RootClosed
                 - SecretRenewed
+                - Edited
                 type: string
                 description: A reason for another attempt, which has not yet begun.
               recovery:
@@ -551,6 +603,7 @@ spec:
                     - Retry
                     - RootClosed
                     - SecretRenewed
+                    - Edited
                     type: string
                     description: What began it, if not a failure.
                   operation:
@@ -567,6 +620,20 @@ spec:
                   actions:
                     description: Operations in this attempt.
                     type: integer
+                  trials:
+                    description: Rehearsals started in this attempt.
+                    type: integer
+                  inputs:
+                    maxLength: 1024
+                    type: string
+                    description: A digest of all that its evidence depends on.
+                  unconfirmed:
+                    type: integer
+                    description: A candidate that passed, and waits for a re-run to fail.
+                  overdue:
+                    maxLength: 1024
+                    type: string
+                    description: The slow run that people were last told of.
                   consulted:
                     description: Rounds in which the model was asked.
                     type: integer
@@ -593,6 +660,10 @@ spec:
                 - startedAt
                 type: object
                 description: The agent's attempt.
+              cooldownUntil:
+                format: date-time
+                type: string
+                description: No attempt answers the same failure before then.
               evidence:
                 properties:
                   verdict:
@@ -764,7 +835,7 @@ spec:
                         - Scale
                         - Suspend
                         type: string
-                        description: The kind of fix. The control has none.
+                        description: The kind of fix, if it is a candidate.
                       summary:
                         description: What was tried.
                         maxLength: 1024
@@ -782,6 +853,18 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
                     required:
                     - summary
                     type: object
@@ -801,7 +884,7 @@ spec:
                           - Scale
                           - Suspend
                           type: string
-                          description: The kind of fix. The control has none.
+                          description: The kind of fix, if it is a candidate.
                         summary:
                           description: What was tried.
                           maxLength: 1024
@@ -819,11 +902,164 @@ spec:
                           maxLength: 1024
                           type: string
                           description: Why.
+                        id:
+                          maxLength: 1024
+                          type: string
+                          description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                        signature:
+                          maxLength: 1024
+                          type: string
+                          description: Of its failure.
+                        output:
+                          maxLength: 1024
+                          type: string
+                          description: The ControllerRevision that holds what it reported.
                       required:
                       - summary
                       type: object
                     maxItems: 50
                     type: array
+                  reference:
+                    description: The rehearsal of the last good revision.
+                    properties:
+                      action:
+                        enum:
+                        - Rerun
+                        - Resize
+                        - Rollback
+                        - EditScript
+                        - Delete
+                        - Patch
+                        - Scale
+                        - Suspend
+                        type: string
+                        description: The kind of fix, if it is a candidate.
+                      summary:
+                        description: What was tried.
+                        maxLength: 1024
+                        type: string
+                      result:
+                        description: How it went.
+                        enum:
+                        - Waiting
+                        - Running
+                        - Passed
+                        - Failed
+                        - Skipped
+                        type: string
+                      detail:
+                        maxLength: 1024
+                        type: string
+                        description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
+                    required:
+                    - summary
+                    type: object
+                  repeat:
+                    description: The fix again, to see whether the lane keeps state.
+                    properties:
+                      action:
+                        enum:
+                        - Rerun
+                        - Resize
+                        - Rollback
+                        - EditScript
+                        - Delete
+                        - Patch
+                        - Scale
+                        - Suspend
+                        type: string
+                        description: The kind of fix, if it is a candidate.
+                      summary:
+                        description: What was tried.
+                        maxLength: 1024
+                        type: string
+                      result:
+                        description: How it went.
+                        enum:
+                        - Waiting
+                        - Running
+                        - Passed
+                        - Failed
+                        - Skipped
+                        type: string
+                      detail:
+                        maxLength: 1024
+                        type: string
+                        description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
+                    required:
+                    - summary
+                    type: object
+                  recheck:
+                    description: The control again, after the fix had passed.
+                    properties:
+                      action:
+                        enum:
+                        - Rerun
+                        - Resize
+                        - Rollback
+                        - EditScript
+                        - Delete
+                        - Patch
+                        - Scale
+                        - Suspend
+                        type: string
+                        description: The kind of fix, if it is a candidate.
+                      summary:
+                        description: What was tried.
+                        maxLength: 1024
+                        type: string
+                      result:
+                        description: How it went.
+                        enum:
+                        - Waiting
+                        - Running
+                        - Passed
+                        - Failed
+                        - Skipped
+                        type: string
+                      detail:
+                        maxLength: 1024
+                        type: string
+                        description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
+                    required:
+                    - summary
+                    type: object
                   diff:
                     maxLength: 32768
                     type: string

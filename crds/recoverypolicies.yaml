@@ -476,7 +476,7 @@ spec:
                   volumeChangePercent:
                     exclusiveMinimum: true
                     type: number
-                    description: Opens VolumeAnomaly; 60 is usual.
+                    description: Opens VolumeAnomaly for more than empty runs; 60 is usual.
                     minimum: 0
                   contract:
                     properties:
@@ -549,7 +549,7 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 5m, 1h30m or 7d
                       rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,3})?)([dhms])){1,4})$')
-                    description: 'How long a run may take. Default: three times the last good one, and at least 10m.'
+                    description: 'Ends a run of Understudy''s own. Unset: a person is told of a slow run, and none is ended.'
                   maxCandidates:
                     description: 'Fixes rehearsed in one round. Default: 3.'
                     maximum: 10

@@ -399,6 +399,30 @@ spec:
                       type: string
                     description: The image that each container resolved, by digest.
                     type: object
+                  createdAt:
+                    format: date-time
+                    type: string
+                    description: When the Job was created.
+                  template:
+                    maxLength: 1024
+                    type: string
+                    description: A digest of the pod template that it ran.
+                  byHand:
+                    description: The CronJob's schedule did not start it.
+                    type: boolean
+                  custom:
+                    description: It was started by hand with a template that the CronJob never had.
+                    type: boolean
+                  launcher:
+                    maxLength: 1024
+                    type: string
+                    description: The controller, hook or orchestrator that launched it.
+                  retried:
+                    description: Kubernetes itself ran it again, as a whole.
+                    type: boolean
+                  finishedShards:
+                    description: How many of its several pods had succeeded.
+                    type: integer
                 required:
                 - name
                 - uid
@@ -407,6 +431,33 @@ spec:
               failureCount:
                 description: How often it has failed since it opened.
                 type: integer
+              failedRuns:
+                description: The last 20 that failed.
+                items:
+                  properties:
+                    name:
+                      description: The Job.
+                      maxLength: 1024
+                      type: string
+                    scheduledTime:
+                      format: date-time
+                      type: string
+                      description: The time that it was scheduled for.
+                    started:
+                      description: Whether any container started.
+                      type: boolean
+                    custom:
+                      description: It had a template of its own.
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+              lastSuccessAt:
+                format: date-time
+                type: string
+                description: When a run last succeeded before it opened.
               watermark:
                 description: The newest failures that have been counted.
                 properties:
@@ -599,6 +650,7 @@ spec:
                 - Retry
                 - RootClosed
                 - SecretRenewed
+                - Edited
                 type: string
                 description: A reason for another attempt, which has not yet begun.
               recovery:
@@ -649,6 +701,7 @@ spec:
                     - Retry
                     - RootClosed
                     - SecretRenewed
+                    - Edited
                     type: string
                     description: What began it, if not a failure.
                   operation:
@@ -665,6 +718,20 @@ spec:
                   actions:
                     description: Operations in this attempt.
                     type: integer
+                  trials:
+                    description: Rehearsals started in this attempt.
+                    type: integer
+                  inputs:
+                    maxLength: 1024
+                    type: string
+                    description: A digest of all that its evidence depends on.
+                  unconfirmed:
+                    type: integer
+                    description: A candidate that passed, and waits for a re-run to fail.
+                  overdue:
+                    maxLength: 1024
+                    type: string
+                    description: The slow run that people were last told of.
                   consulted:
                     description: Rounds in which the model was asked.
                     type: integer
@@ -691,6 +758,10 @@ spec:
                 - startedAt
                 type: object
                 description: The agent's attempt.
+              cooldownUntil:
+                format: date-time
+                type: string
+                description: No attempt answers the same failure before then.
               evidence:
                 properties:
                   verdict:
@@ -862,7 +933,7 @@ spec:
                         - Scale
                         - Suspend
                         type: string
-                        description: The kind of fix. The control has none.
+                        description: The kind of fix, if it is a candidate.
                       summary:
                         description: What was tried.
                         maxLength: 1024
@@ -880,6 +951,18 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
                     required:
                     - summary
                     type: object
@@ -899,7 +982,7 @@ spec:
                           - Scale
                           - Suspend
                           type: string
-                          description: The kind of fix. The control has none.
+                          description: The kind of fix, if it is a candidate.
                         summary:
                           description: What was tried.
                           maxLength: 1024
@@ -917,11 +1000,164 @@ spec:
                           maxLength: 1024
                           type: string
                           description: Why.
+                        id:
+                          maxLength: 1024
+                          type: string
+                          description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                        signature:
+                          maxLength: 1024
+                          type: string
+                          description: Of its failure.
+                        output:
+                          maxLength: 1024
+                          type: string
+                          description: The ControllerRevision that holds what it reported.
                       required:
                       - summary
                       type: object
                     maxItems: 50
                     type: array
+                  reference:
+                    description: The rehearsal of the last good revision.
+                    properties:
+                      action:
+                        enum:
+                        - Rerun
+                        - Resize
+                        - Rollback
+                        - EditScript
+                        - Delete
+                        - Patch
+                        - Scale
+                        - Suspend
+                        type: string
+                        description: The kind of fix, if it is a candidate.
+                      summary:
+                        description: What was tried.
+                        maxLength: 1024
+                        type: string
+                      result:
+                        description: How it went.
+                        enum:
+                        - Waiting
+                        - Running
+                        - Passed
+                        - Failed
+                        - Skipped
+                        type: string
+                      detail:
+                        maxLength: 1024
+                        type: string
+                        description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
+                    required:
+                    - summary
+                    type: object
+                  repeat:
+                    description: The fix again, to see whether the lane keeps state.
+                    properties:
+                      action:
+                        enum:
+                        - Rerun
+                        - Resize
+                        - Rollback
+                        - EditScript
+                        - Delete
+                        - Patch
+                        - Scale
+                        - Suspend
+                        type: string
+                        description: The kind of fix, if it is a candidate.
+                      summary:
+                        description: What was tried.
+                        maxLength: 1024
+                        type: string
+                      result:
+                        description: How it went.
+                        enum:
+                        - Waiting
+                        - Running
+                        - Passed
+                        - Failed
+                        - Skipped
+                        type: string
+                      detail:
+                        maxLength: 1024
+                        type: string
+                        description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
+                    required:
+                    - summary
+                    type: object
+                  recheck:
+                    description: The control again, after the fix had passed.
+                    properties:
+                      action:
+                        enum:
+                        - Rerun
+                        - Resize
+                        - Rollback
+                        - EditScript
+                        - Delete
+                        - Patch
+                        - Scale
+                        - Suspend
+                        type: string
+                        description: The kind of fix, if it is a candidate.
+                      summary:
+                        description: What was tried.
+                        maxLength: 1024
+                        type: string
+                      result:
+                        description: How it went.
+                        enum:
+                        - Waiting
+                        - Running
+                        - Passed
+                        - Failed
+                        - Skipped
+                        type: string
+                      detail:
+                        maxLength: 1024
+                        type: string
+                        description: Why.
+                      id:
+                        maxLength: 1024
+                        type: string
+                        description: Its label in scratch, and its UNDERSTUDY_REHEARSAL.
+                      signature:
+                        maxLength: 1024
+                        type: string
+                        description: Of its failure.
+                      output:
+                        maxLength: 1024
+                        type: string
+                        description: The ControllerRevision that holds what it reported.
+                    required:
+                    - summary
+                    type: object
                   diff:
                     maxLength: 32768
                     type: string
@@ -1923,7 +2159,7 @@ spec:
                   volumeChangePercent:
                     exclusiveMinimum: true
                     type: number
-                    description: Opens VolumeAnomaly; 60 is usual.
+                    description: Opens VolumeAnomaly for more than empty runs; 60 is usual.
                     minimum: 0
                   contract:
                     properties:
@@ -1996,7 +2232,7 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 5m, 1h30m or 7d
                       rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,3})?)([dhms])){1,4})$')
-                    description: 'How long a run may take. Default: three times the last good one, and at least 10m.'
+                    description: 'Ends a run of Understudy''s own. Unset: a person is told of a slow run, and none is ended.'
                   maxCandidates:
                     description: 'Fixes rehearsed in one round. Default: 3.'
                     maximum: 10
@@ -2477,8 +2713,55 @@ spec:
                     format: date-time
                     type: string
                     description: The failed run's scheduled time, for the real run.
+                  failedRun:
+                    maxLength: 1024
+                    type: string
+                    description: That run's name.
+                  requested:
+                    description: 'A person asked for another attempt. Default: false.'
+                    type: boolean
+                  repeats:
+                    properties:
+                      kind:
+                        description: The object's kind.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The object's name, in this namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      uid:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                        description: Set to tell the object from a later one of the same name.
+                    required:
+                    - kind
+                    - name
+                    type: object
+                    description: The Job to copy, if it had a template of its own.
+                  risks:
+                    description: What the approver accepts of the run.
+                    items:
+                      description: Why a run could do harm. Only a person can take one.
+                      enum:
+                      - NoConsent
+                      - FinishedShards
+                      - Launched
+                      - MayBeDone
+                      - OtherTemplate
+                      type: string
+                    maxItems: 5
+                    type: array
+                  inputs:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                    description: A digest of all that the evidence depends on.
                   runTimeout:
-                    description: How long the real run may take.
+                    description: How long the real run may take before a person is told.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -2876,13 +3159,21 @@ spec:
                     type: string
                     description: When it started.
                   adopted:
-                    description: It is the CronJob's own scheduled run.
+                    description: The schedule or a person started it.
                     type: boolean
                 required:
                 - name
                 - state
                 type: object
                 description: The run that checks the agent's change.
+              doubt:
+                maxLength: 1024
+                type: string
+                description: Why a person must accept the completed run, or it is reverted.
+              restoringSince:
+                format: date-time
+                type: string
+                description: When the revert was decided. It waits for a working run.
               verification:
                 properties:
                   result:
@@ -2900,6 +3191,10 @@ spec:
                     description: Why.
                     maxLength: 1024
                     type: string
+                  unusualVolume:
+                    maxLength: 1024
+                    type: string
+                    description: Set if the change stays although the run's count is off.
                 required:
                 - result
                 - time

@@ -67,15 +67,21 @@ class Comparison(Model):
 class Trial(Model):
     """One rehearsal."""
 
-    action: OperationType | None = Field(None, description="The kind of fix. The control has none.")
+    action: OperationType | None = Field(None, description="The kind of fix, if it is a candidate.")
     summary: Line = Field(description="What was tried.")
     result: Literal["Waiting", "Running", "Passed", "Failed", "Skipped"] = Field("Waiting", description="How it went.")
     detail: Line | None = Field(None, description="Why.")
+    id: Line | None = Field(None, description="Its label in scratch, and its UNDERSTUDY_REHEARSAL.")
+    signature: Line | None = Field(None, description="Of its failure.")
+    output: Line | None = Field(None, description="The ControllerRevision that holds what it reported.")
 
 
 class Evidence(Comparison):
     control: Trial | None = Field(None, description="The rehearsal of the unchanged workload.")
     candidates: Annotated[list[Trial], first(50), at_most(50)] = Field([], description="The fixes, smallest first.")
+    reference: Trial | None = Field(None, description="The rehearsal of the last good revision.")
+    repeat: Trial | None = Field(None, description="The fix again, to see whether the lane keeps state.")
+    recheck: Trial | None = Field(None, description="The control again, after the fix had passed.")
     diff: Page | None = Field(None, description="The chosen fix as a unified diff, with credentials removed.")
     downstream: Names = Field([], description="The workloads that depend on this one.")
     real_run: Comparison | None = Field(None, description="The judgement of the real run.")

@@ -23,7 +23,7 @@ from understudy.api.base import (
 from understudy.api.evidence import Evidence, Names
 from understudy.api.terms import FailureClass, RecoveryPhase, Severity, State, Tier
 
-Cue = Literal["Retry", "RootClosed", "SecretRenewed"]
+Cue = Literal["Retry", "RootClosed", "SecretRenewed", "Edited"]
 NoticeEvent = Literal["open", "awaiting_approval", "resolved", "failed", "abandoned", "nudge"]
 
 
@@ -90,6 +90,20 @@ class FailedRun(Model):
     work_done: bool = Field(False, description="The main container succeeded, so the work must not be repeated.")
     started: bool = Field(True, description="Whether any container started.")
     images: dict[str, str] = Field({}, description="The image that each container resolved, by digest.")
+    created_at: Time | None = Field(None, description="When the Job was created.")
+    template: Line | None = Field(None, description="A digest of the pod template that it ran.")
+    by_hand: bool = Field(False, description="The CronJob's schedule did not start it.")
+    custom: bool = Field(False, description="It was started by hand with a template that the CronJob never had.")
+    launcher: Line | None = Field(None, description="The controller, hook or orchestrator that launched it.")
+    retried: bool = Field(False, description="Kubernetes itself ran it again, as a whole.")
+    finished_shards: int = Field(0, description="How many of its several pods had succeeded.")
+
+
+class EarlierRun(Model):
+    name: Line = Field(description="The Job.")
+    scheduled_time: Time | None = Field(None, description="The time that it was scheduled for.")
+    started: bool = Field(True, description="Whether any container started.")
+    custom: bool = Field(False, description="It had a template of its own.")
 
 
 class Recovery(Model):
@@ -106,6 +120,10 @@ class Recovery(Model):
     candidates: Line | None = Field(None, description="The ControllerRevision that holds its candidate fixes.")
     chosen: int | None = Field(None, description="The index of the candidate that went to the gate.")
     actions: int = Field(0, description="Operations in this attempt.")
+    trials: int = Field(0, description="Rehearsals started in this attempt.")
+    inputs: Line | None = Field(None, description="A digest of all that its evidence depends on.")
+    unconfirmed: int | None = Field(None, description="A candidate that passed, and waits for a re-run to fail.")
+    overdue: Line | None = Field(None, description="The slow run that people were last told of.")
     consulted: int = Field(0, description="Rounds in which the model was asked.")
     model_calls: int = Field(0, description="Requests to the model in this attempt.")
     work_seconds: float = Field(0, description="The agent's own working time.")
@@ -144,6 +162,8 @@ class IncidentStatus(Story):
     host_is_outside: bool = Field(False, description="That host is not in the cluster.")
     run: FailedRun | None = Field(None, description="The latest failure.")
     failure_count: int = Field(0, description="How often it has failed since it opened.")
+    failed_runs: Annotated[list[EarlierRun], first(20), at_most(20)] = Field([], description="The last 20 that failed.")
+    last_success_at: Time | None = Field(None, description="When a run last succeeded before it opened.")
     watermark: Watermark | None = Field(None, description="The newest failures that have been counted.")
     predates_policy: bool = Field(False, description="It failed before a policy applied, so it is only recorded.")
     changes: Annotated[list[Change], first(20), at_most(20)] = Field([], description="What changed, likeliest first.")
@@ -164,6 +184,7 @@ class IncidentStatus(Story):
     attempts: int = Field(0, description="How many attempts the agent has begun.")
     cue: Cue | None = Field(None, description="A reason for another attempt, which has not yet begun.")
     recovery: Recovery | None = Field(None, description="The agent's attempt.")
+    cooldown_until: Time | None = Field(None, description="No attempt answers the same failure before then.")
     evidence: Evidence | None = Field(None, description="The evidence for its fix.")
     gitops: GitOpsOwner | None = Field(None, description="Set if Argo CD or Flux manages the workload.")
 

@@ -36,6 +36,10 @@ ACTION = f"{GROUP}/action"
 RESTARTED = f"{GROUP}/restarted"
 FORMER_DEADLINE = f"{GROUP}/former-deadline"  # on a Job that was ended through its deadline
 RESTORED = f"{GROUP}/restored"  # the spec.managedBy of a Job that undo brought back as a record
+REPEATS = f"{GROUP}/repeats"  # on a real run that is a copy of a Job with a template of its own
+TEMPLATE_DEADLINE = f"{GROUP}/template-deadline"  # on a real run whose deadline was set to the next tick
+HISTORY_OF = f"{GROUP}/history-of"
+DELETED_AT = f"{GROUP}/deleted-at"
 FINALIZER = f"{GROUP}/verify-or-revert"
 
 LONGEST_LABEL = 63

@@ -39,6 +39,8 @@ class Reason(StrEnum):
     SUSPENDED = "Suspended"
     RUN_ACTIVE = "RunActive"
     AWAITING_TICK = "AwaitingTick"
+    AWAITING_ACCEPTANCE = "AwaitingAcceptance"
+    OVERDUE = "Overdue"
     # It goes well.
     APPLYING = "Applying"
     APPLIED = "Applied"
@@ -51,6 +53,10 @@ class Reason(StrEnum):
     APPROVAL_EXPIRED = "ApprovalExpired"
     VOID = "Void"
     SUPERSEDED = "Superseded"
+    NOT_NEEDED = "NotNeeded"
+    LAUNCHED = "Launched"
+    OWN_TEMPLATE = "OwnTemplate"
+    INPUTS_CHANGED = "InputsChanged"
     STALE = "Stale"
     REFUSED = "Refused"
     NO_RIGHTS = "NoRights"
@@ -66,6 +72,16 @@ class Reason(StrEnum):
     # It cannot be undone.
     EDITED_SINCE = "EditedSince"
     ARTIFACT_MISSING = "ArtifactMissing"
+
+
+class Risk(StrEnum):
+    """Why a run could do harm. Only a person can take one."""
+
+    NO_CONSENT = "NoConsent"
+    FINISHED_SHARDS = "FinishedShards"
+    LAUNCHED = "Launched"
+    MAY_BE_DONE = "MayBeDone"
+    OTHER_TEMPLATE = "OtherTemplate"
 
 
 class Plan(Model):
@@ -84,7 +100,12 @@ class Plan(Model):
     hand_over: bool = Field(False, description="Leave the live objects to GitOps, and only run a fixed copy.")
     unverifiable: bool = Field(False, description="No run can check it, so an approved change stays.")
     scheduled_time: Time | None = Field(None, description="The failed run's scheduled time, for the real run.")
-    run_timeout: Duration = Field(description="How long the real run may take.")
+    failed_run: Line | None = Field(None, description="That run's name.")
+    requested: bool = Field(False, description="A person asked for another attempt.")
+    repeats: Target | None = Field(None, description="The Job to copy, if it had a template of its own.")
+    risks: Annotated[list[Risk], at_most(len(Risk))] = Field([], description="What the approver accepts of the run.")
+    inputs: Short | None = Field(None, description="A digest of all that the evidence depends on.")
+    run_timeout: Duration = Field(description="How long the real run may take before a person is told.")
     approval_ttl: Duration = Field(alias="approvalTTL", description="How long the plan waits for approval.")
     undo_ttl: Duration = Field(alias="undoTTL", description="How long undo stays possible.")
 
@@ -133,13 +154,14 @@ class RealRun(Model):
     state: Literal["Planned", "Started", "Missing"] = Field(description="Planned is written before it is created.")
     uid: Short | None = Field(None, description="The Job's UID.")
     started_at: Time | None = Field(None, description="When it started.")
-    adopted: bool = Field(False, description="It is the CronJob's own scheduled run.")
+    adopted: bool = Field(False, description="The schedule or a person started it.")
 
 
 class Verification(Model):
     result: Literal["Passed", "Failed", "Unverified"] = Field(description="How the real run was judged.")
     time: Time = Field(description="When.")
     detail: Line = Field(description="Why.")
+    unusual_volume: Line | None = Field(None, description="Set if the change stays although the run's count is off.")
 
     @property
     def lets_it_stay(self) -> bool:
@@ -162,6 +184,8 @@ class OperationStatus(Story):
     expires_at: Time | None = Field(None, description="When the wait for approval, or the time for undo, ends.")
     undo_ttl: Duration | None = Field(None, alias="undoTTL", description="For a person's: how long undo lasts.")
     run: RealRun | None = Field(None, description="The run that checks the agent's change.")
+    doubt: Line | None = Field(None, description="Why a person must accept the completed run, or it is reverted.")
+    restoring_since: Time | None = Field(None, description="When the revert was decided. It waits for a working run.")
     verification: Verification | None = Field(None, description="The judgement of that run.")
 
 

@@ -118,7 +118,9 @@ class Detect(Section):
         timedelta(minutes=5), description="How long a run may be unable to start; three times that for a node."
     )
     freshness: Freshness | None = Field(None, description="Opens FreshnessMissed.")
-    volume_change_percent: float | None = Field(None, gt=0, description="Opens VolumeAnomaly; 60 is usual.")
+    volume_change_percent: float | None = Field(
+        None, gt=0, description="Opens VolumeAnomaly for more than empty runs; 60 is usual."
+    )
     contract: Contract | None = Field(None, description="Opens ContractViolated.")
 
 
@@ -130,7 +132,7 @@ class Limits(Section):
         timedelta(minutes=15), description="The agent's own work in one attempt; waiting does not count."
     )
     run_timeout: Duration | None = Field(
-        None, description="How long a run may take. Default: three times the last good one, and at least 10m."
+        None, description="Ends a run of Understudy's own. Unset: a person is told of a slow run, and none is ended."
     )
     max_candidates: int = Field(3, ge=1, le=10, description="Fixes rehearsed in one round.")
     max_memory: Quantity | None = Field(None, description="The most that Resize gives. Default: 4 x the last good.")

@@ -17,7 +17,10 @@ _DIALECTS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 _FILES, _NO_FILES = ":0", ":4"  # Cobra's ShellCompDirectiveDefault and ShellCompDirectiveNoFileComp
 _NAMES = '{range .items[*]}{.metadata.name}{"\\n"}{end}'
 _WITH_KINDS = '{range .items[*]}{.kind}/{.metadata.name}{"\\n"}{end}'
-_PENDING = '{range .items[?(@.status.phase=="PendingApproval")]}{.metadata.name} {.spec.plan.incident}{"\\n"}{end}'
+_PENDING = "".join(
+    f"{{range .items[?(@.status.{waits})]}}" + '{.metadata.name} {.spec.plan.incident}{"\\n"}{end}'
+    for waits in ('phase=="PendingApproval"', 'reason=="AwaitingAcceptance"')
+)
 
 
 def _completer(resources: str, template: str) -> Completer:

@@ -18,7 +18,7 @@ from understudy.kube.connection import Connection
 from understudy.kube.errors import ApiError, NotFound, Refused
 from understudy.kube.informer import Informer
 from understudy.kube.lease import DURATION, Lease
-from understudy.kube.resources import CONTROLLER_REVISIONS, JOBS, LEASES, NAMESPACES, OPERATIONS
+from understudy.kube.resources import CONTROLLER_REVISIONS, CRON_JOBS, JOBS, LEASES, NAMESPACES, OPERATIONS, PODS
 from understudy.operations import draining
 from understudy.operations.admission import Admission
 from understudy.operations.controller import Controller
@@ -98,6 +98,7 @@ async def _settle_operations(world: World) -> None:
         await Informer(
             world.client, CONTROLLER_REVISIONS, namespace, into, labels=names.RECORD, metadata_only=True
         ).relist()
+        await _read_runs(world, namespace)
     for operation in filter(_is_unsettled, world.operations):
         draft = Draft(world, operation)
         with suppress(NotFound):
@@ -106,6 +107,17 @@ async def _settle_operations(world: World) -> None:
         click.echo(
             visible(f"{alarm}{operation.namespace}/{operation.name}: {draft.status.phase}: {draft.status.message}")
         )
+    if waiting := next((each for each in world.operations if each.status.phase is OperationPhase.RESTORING), None):
+        why = f"{waiting.namespace}/{waiting.name}: {waiting.status.steps[-1].detail}"
+        raise Failure(f"the drain did not finish: {why}", "Run it again once that Job has ended, or delete the Job.")
+
+
+async def _read_runs(world: World, namespace: str) -> None:
+    """A revert waits for a run that is at work."""
+    workloads = world.workloads.caches
+    await Informer(world.client, CRON_JOBS, namespace, [workloads[CRON_JOBS.kind]]).relist()
+    await Informer(world.client, JOBS, namespace, [workloads[JOBS.kind], world.runs]).relist()
+    await Informer(world.client, PODS, namespace, [world.pods]).relist()
 
 
 async def _release_runs(world: World) -> None:

@@ -32,7 +32,11 @@ def _operations(request: Request, phases: Sequence[str]) -> list[OperationRecord
     incidents = request.with_relatives(named)
     theirs = reading.side_by_side(lambda incident: lookup.operation_of(kubectl, incident), incidents)
     for incident, operation in zip(incidents, theirs, strict=True):
-        if operation and (not widened or operation.phase in phases):
+        if operation and (
+            not widened
+            or operation.phase in phases
+            or (operation.awaits_approval and OperationPhase.PENDING_APPROVAL in phases)
+        ):
             operations.append(operation)
         elif not widened:
             hint = f"See why: {kubectl.suggest('show', incident.name, namespace=incident.namespace)}"

@@ -122,7 +122,9 @@ class OperationRecord(Record):
 
     @property
     def awaits_approval(self) -> bool:
-        return self.phase == OperationPhase.PENDING_APPROVAL
+        """Before its change, or after a real run that proved too little."""
+        is_in_doubt = self.phase == OperationPhase.EXECUTED and self.status.get("reason") == "AwaitingAcceptance"
+        return self.phase == OperationPhase.PENDING_APPROVAL or is_in_doubt
 
     @property
     def targets(self) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import click
 from rich.text import Text
 
-from understudy.api.base import timestamp
+from understudy.api.base import Json, timestamp
 from understudy.api.durations import format_duration
 from understudy.cli import completion, reading
 from understudy.cli.kubectl import Kubectl
@@ -34,9 +34,16 @@ class Event(NamedTuple):
 
 
 def _changes(workload: Workload, ledger: Ledger, incidents: Iterable[IncidentRecord]) -> Iterator[Event]:
-    changes = [change.to_json() for change in ledger.changes]
+    changes: list[Json] = []
     for incident in incidents:  # a change that no run survived is known only to the incident that it caused
-        changes += [c for c in incident.status.get("changes", ()) if c["workload"] == str(workload.key) and "time" in c]
+        own = (c for c in incident.status.get("changes", ()) if c["workload"] == str(workload.key) and "time" in c)
+        changes += [
+            c
+            for c in own
+            if not any(moment(c["time"]) == past.time and c["summary"] == past.summary for past in ledger.changes)
+        ]
+    # The ledger knows when a change first ran well. That may be in the run that checked the rollback of another.
+    changes += [past.to_json() | {"summary": f"first good run after: {past.summary}"} for past in ledger.changes]
     yield Event(workload.created_at, "change", "created", str(workload.target))
     for change in changes:
         commit = f" (commit {change['commit'][:12]})" if change.get("commit") else ""

@@ -80,6 +80,22 @@ def main_succeeded(pod: Pod) -> bool:
     return bool(main and main.exit and not main.exit.is_failure and not _was_shut_down(pod, main, main.exit))
 
 
+def is_working(run: Run, pods: Sequence[Pod]) -> bool:
+    """It has begun, and is not known to be held up: between two tries it is still at work."""
+    if not run.is_active or run.suspended or run.deleting:
+        return False
+    alive = [pod for pod in pods if not pod.has_ended]
+    is_running = any(c.running_since for pod in alive for c in pod.containers if c.role != "sidecar")
+    return is_running or (has_started(run, pods) and not any(map(blocker, alive)))
+
+
+def has_started(run: Run, pods: Sequence[Pod]) -> bool:
+    """A pod that is gone is taken to have started."""
+    return any(pod.has_started for pod in pods) or run.failed_pods + run.finished_shards > sum(
+        p.has_ended for p in pods
+    )
+
+
 def killed_for_memory(pod: Pod) -> bool:
     """A shell can outlive its killed child and exit 0."""
     return any(c.exit and c.exit.reason == "OOMKilled" and c.role != "sidecar" for c in pod.containers)
@@ -87,6 +103,11 @@ def killed_for_memory(pod: Pod) -> bool:
 
 def blame(run: Run, pods: Sequence[Pod]) -> Failure:
     """Why a run failed."""
+    if run.cut_short:
+        stopped = max(pods, key=lambda pod: (pod.disrupted, pod.deleting, pod.phase == "Succeeded"), default=None)
+        return Failure(
+            run, stopped, main_container(stopped) if stopped else None, run.reason, message=run.message or ""
+        )
     done = {pod.index for pod in pods if pod.index and _did_its_work(pod)}
     suspects = [pod for pod in reversed(pods) if not _did_its_work(pod) and pod.index not in done]
     ended = [failure for pod in suspects if (failure := _downfall(pod))]

@@ -26,7 +26,8 @@ def detect(facts: Facts, now: datetime) -> Detection:
 
 def _failing(facts: Facts, streak: list[Run], now: datetime) -> Detection:
     """`streak` is newest first."""
-    latest, pods = streak[0], facts.pods_of(streak[0])
+    latest = min(streak, key=lambda run: run.custom)  # the CronJob's own failure matters more than an experiment's
+    pods = facts.pods_of(latest)
     # A Job fails only after its pods have stopped. News of how they did is on its way, and may show a cancellation.
     if now < latest.ended_at + _WATCH_LAG and not all(pod.has_ended or pod.deleting for pod in pods):
         return Detection(look_again=latest.ended_at + _WATCH_LAG)

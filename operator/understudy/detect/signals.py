@@ -25,6 +25,7 @@ class Facts:
     replicas: Sequence[Pod] = ()  # a service's pods
     unseen_success_at: datetime | None = None  # of a Job that is gone
     lacking_pods_since: datetime | None = None
+    config_edited_at: datetime | None = None  # the latest edit of a service's ConfigMaps
 
     @property
     def active(self) -> list[Run]:

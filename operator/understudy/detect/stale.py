@@ -6,13 +6,21 @@ from understudy.api.terms import IncidentType
 from understudy.detect.detector import Detector
 from understudy.detect.signals import Detection, Facts, Occurrence, Signal, last_completion
 from understudy.workloads.runs import Outcome
+from understudy.workloads.workload import Workload
 
 _FIRST_RUN_ALLOWANCE = timedelta(hours=1)  # with no good run, nothing says how long one takes
+_TIME_TO_START = timedelta(seconds=5)
+NEVER_STARTS = "with startingDeadlineSeconds: 0, its controller is always too late to start one"
 
 
 def detect(facts: Facts, now: datetime) -> Detection:
     workload = facts.workload
-    health = last_completion(facts)
+    success = facts.last_success
+    health = (
+        last_completion(facts)
+        if success and (success.by_cron or not skips_ticks(workload, success.created_at))
+        else None
+    )
     if not workload.cron or workload.suspended:
         return Detection(health=health)
     # The clock restarts on an edit, which may be a resume or a new schedule, and on a failure, which has its incident.
@@ -31,7 +39,16 @@ def detect(facts: Facts, now: datetime) -> Detection:
     if now < due:
         return Detection(health=health, look_again=due)
     summary = f"no run has succeeded since {since:%Y-%m-%d %H:%M} UTC, though at least two were due"
+    if workload.cron.starting_deadline == 0:
+        summary += f": {NEVER_STARTS}"
     return Detection(Signal(IncidentType.STALE, [Occurrence(due, "stale")], summary, lasting=True))
+
+
+def skips_ticks(workload: Workload, as_of: datetime) -> bool:
+    """Its controller started no run for the last tick. A run by hand does not mend that."""
+    cron = workload.cron
+    tick = cron.schedule.next_tick(cron.last_scheduled_at or workload.created_at) if cron else None
+    return tick is not None and tick + _TIME_TO_START < as_of
 
 
 DETECTOR = Detector(

@@ -46,7 +46,11 @@ def _unsettled(facts: Facts, now: datetime) -> Detection:
         return Detection(look_again=min((time for time in times if time > now), default=None))
     # One failure for each revision, so that a second bad edit is diagnosed, and a good one is not blamed.
     culprit = trouble.failure.pod or (pods[-1] if pods else None)
-    occurrence = Occurrence(trouble.due, culprit.revision if culprit else facts.workload.template.digest)
+    revision, container = culprit.revision if culprit else facts.workload.template.digest, trouble.failure.container
+    edited_at, started_at = facts.config_edited_at, container.started_at if container else None
+    if edited_at and started_at and culprit and culprit.created_at < edited_at < started_at:
+        revision += f" {edited_at:%Y%m%d%H%M%S}"  # it was restarted with other settings
+    occurrence = Occurrence(trouble.due, revision)
     summary = f"it is unavailable: {trouble.failure}"
     return Detection(Signal(IncidentType.UNAVAILABLE, [occurrence], summary, trouble.failure, lasting=True))
 

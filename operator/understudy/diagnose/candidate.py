@@ -15,6 +15,8 @@ class Candidate(Model):
     diff: str = ""  # the edits as a scrubbed unified diff
     undoes: list[str] = []  # ids in the incident's `changes`
     cautions: list[str] = []  # why it needs approval whatever the policy says
+    partial: bool = False  # it undoes only a part of its one change
+    is_reference: bool = False  # in the lane, it is the last good revision
     note: str | None = None  # what the model learnt, saved if the fix is verified
 
     @property

@@ -8,6 +8,7 @@ from understudy.api.policy import Rules
 from understudy.diagnose.scrub import Scrubber, mask_row_values
 from understudy.workloads.ledger import Ledger
 from understudy.workloads.secrets import Secrets
+from understudy.workloads.template import Template
 from understudy.workloads.workload import Workload
 
 
@@ -21,6 +22,7 @@ class Case:
     secrets: Secrets
     scrubber: Scrubber
     log: str = ""  # scrubbed, and read only for the model: the rules go by the excerpt
+    failed_template: Template | None = None  # what the failed Job ran, while that Job is known
 
     @property
     def images(self) -> Mapping[str, str]:

@@ -107,7 +107,8 @@ def _scrubbed(change: Change, scrubber: Scrubber) -> Change:
 async def _own(world: World, case: Case) -> list[Suspect]:
     """An edit counts however old it is: the first run since then is the one that failed."""
     workload, good = case.workload, case.ledger.last_good
-    found = await suspects.differences_since(world, workload, good, case.images, case.status.error or "")
+    as_run = replace(workload, template=case.failed_template or workload.template)
+    found = await suspects.differences_since(world, as_run, good, case.images, case.status.error or "")
     own = [suspects.own_suspect(world, case, difference) for difference in found or ()]
     if found is None:
         edits = _recent(suspects.recent_edits(world, workload), world.now())

@@ -35,6 +35,7 @@ class Difference:
     undo: tuple[Edit, ...]  # from live to good; none if there is no way back
     moved_tag: bool = False
     part: str = ""  # "line 3", if `undo` covers only that much of it
+    reorders: bool = False
 
     @property
     def verb(self) -> str:
@@ -123,18 +124,33 @@ def _in_template(workload: Workload, good: Revision, live: Revision, earlier: di
     adapter = workload.adapter
     wanted = adapter.outline(good.template)
     repoint(fields.get(wanted, adapter.template_path)["spec"], {old: new for new, old in earlier.items()})
+    present = adapter.outline(live.template)
+    for edit in list(fields.align(workload.kind, workload.name, present, wanted)):
+        place, what, name = _name(edit.path[len(adapter.template_path) :], edit)
+        yield Difference("Template", place, f"the order of {what}", name, (edit,), reorders=True)
     groups: dict[tuple[str, str, str], list[Edit]] = {}
-    for edit in fields.diff(workload.kind, workload.name, adapter.outline(live.template), wanted):
+    edits = list(fields.diff(workload.kind, workload.name, present, wanted, nameless=True))
+    for edit in edits:
         inner = edit.path[len(adapter.template_path) :] or edit.path[-1:]
         if not (inner[0] == "metadata" and _RESTART_MARKS.fullmatch(inner[-1])):
-            groups.setdefault(_name(inner, edit), []).append(edit)
+            groups.setdefault(_name(inner[:-1] if _replaces_a_source(edit, edits) else inner, edit), []).append(edit)
     for (place, what, name), undo in groups.items():
         yield Difference("Image" if what == "image" else "Template", place, what, name, tuple(undo))
 
 
+def _replaces_a_source(edit: Edit, edits: list[Edit]) -> bool:
+    """One entry of envFrom went and another came. Neither would work without the other."""
+    if edit.path[-2:-1] != ["envFrom"] or None not in (edit.before, edit.after):
+        return False
+    opposite = (
+        other.before if edit.after is None else other.after for other in edits if other.path[:-1] == edit.path[:-1]
+    )
+    return None in opposite
+
+
 def _name(path: Path, edit: Edit) -> tuple[str, str, str]:
     """The place, what it is, and its bare name. Fields that are only valid together get the same answer."""
-    bare = [part.removeprefix("[").removesuffix("]") for part in path]
+    bare = [fields.item_name(part) for part in path]
     comes_or_goes = edit.before is None or edit.after is None
     match bare:
         case ["spec", "volumes", name]:

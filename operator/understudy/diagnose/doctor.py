@@ -55,7 +55,7 @@ class Doctor:
         self._extra = extra
         self._report = Report(world, announce)
         self._facts = SharedFacts(_FACTS_SECONDS)
-        self._slow_findings: list[Finding] = []  # from the timer: a diagnosis does not wait for a canary pod
+        self._slow_findings: list[Finding] = []  # from the timer: a diagnosis does not wait for the model
 
     async def examine(self, case: Case) -> Checkup:
         workload, pod_spec = case.workload, case.workload.template.pod_spec
@@ -71,7 +71,7 @@ class Doctor:
         if wanted := workload.template.config_maps:
             existing = [name for name in wanted if self._world.config_maps.get(workload.namespace, name)]
             everything.append(check_config_maps(pod_spec, existing))
-        everything += [rights, *self._slow_findings]
+        everything += [rights, *self._slow_findings, *await self._extra_findings()]
         findings = [finding for result in ("error", "warn") for finding in everything if finding.result == result]
         return Checkup(findings, next((each for each in blocking if each.result == "error"), None))
 
@@ -91,10 +91,13 @@ class Doctor:
             _attempt("nodes", self._nodes()),
             _attempt("rights", self._own_rights()),
             _attempt("model", check_model(self._world.settings.model)),
-            *(_attempt(f"check {number}", check()) for number, check in enumerate(self._extra, 1)),
         )
         self._slow_findings = slow
-        await self._report.update([nodes, *slow])
+        await self._report.update([nodes, *slow, *await self._extra_findings()])
+
+    async def _extra_findings(self) -> list[Finding]:
+        """They only report what the operator knows already, so they are never out of date."""
+        return [await _attempt(f"check {number}", check()) for number, check in enumerate(self._extra, 1)]
 
     async def _nodes(self) -> Finding:
         async def ask() -> Finding:

@@ -63,18 +63,35 @@ def note_examination(
     name, status.host_is_outside = host or (None, False)
     status.host = name if secrets.readable or not name else hidden_host(name)
     if subject := failure.run or failure.pod:
-        status.run = FailedRun(
-            name=subject.name,
-            uid=subject.uid,
-            container=failure.container and failure.container.name,
-            reason=failure.reason,
-            exit_code=failure.exit_code,
-            scheduled_time=failure.run and failure.run.scheduled_at,
-            disrupted=found.disrupted or bool(failure.pod and failure.pod.disrupted),
-            work_done=failure.work_done,
-            started=failure.started,
-            images=failure.pod.images if failure.pod else {},
+        earlier, status.run = (
+            status.run,
+            FailedRun(
+                name=subject.name,
+                uid=subject.uid,
+                container=failure.container and failure.container.name,
+                reason=failure.reason,
+                exit_code=failure.exit_code,
+                scheduled_time=failure.run and failure.run.scheduled_at,
+                disrupted=found.disrupted or bool(failure.pod and failure.pod.disrupted),
+                work_done=failure.work_done,
+                started=failure.started,
+                images=failure.pod.images if failure.pod else {},
+            ),
         )
+        if failure.run:
+            _note_run(status.run, failure.run, earlier)
+
+
+def _note_run(failed: FailedRun, run: Run, earlier: FailedRun | None) -> None:
+    """What decides whether it may be repeated, kept for when its Job is gone."""
+    if run.operation and earlier:  # a re-run stands for the run that it repeated
+        failed.by_hand, failed.launcher = earlier.by_hand, earlier.launcher
+    else:
+        failed.by_hand, failed.launcher = not run.by_cron, run.launcher and run.launcher.name
+    # After a restart, a CronJob's former templates are no longer known.
+    failed.custom = earlier.custom if earlier and earlier.uid == run.uid and earlier.template else run.custom
+    failed.created_at, failed.template = run.created_at, run.template.digest
+    failed.retried, failed.finished_shards = run.retried, run.finished_shards
 
 
 async def read_output(world: World, run: Run, rules: Rules, scrubber: Scrubber) -> Reading | None:
@@ -86,7 +103,9 @@ async def read_output(world: World, run: Run, rules: Rules, scrubber: Scrubber) 
         return Reading(problem=f"TooManyPods: profiles are read from at most {_MOST_PODS} pods of a run")
     outputs = await asyncio.gather(*(world.logs.read(pod, container) for pod in pods for container in pod.containers))
     reading = await asyncio.to_thread(read_profile, outputs, rules.profile, scrubber.text)
-    return None if not reading.profile and any(output.lost for output in outputs) else reading
+    if not reading.profile and any(output.lost for output in outputs):
+        return None
+    return replace(reading, incomplete=any(output.truncated for output in outputs))
 
 
 async def _from_events(world: World, failure: Failure) -> Failure:

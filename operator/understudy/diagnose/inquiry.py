@@ -30,9 +30,11 @@ class Inquiry:
             facts, lane = self._facts, self._facts.rules.rehearsal
             templates = {facts.workload.template, *(run.template for run in facts.runs)}
             wanted = [name for template in templates for name in template.secrets]
-            wanted += [swap.source or swap.name for swap in lane.secrets] if lane else []
-            secrets = await read_secrets(self._world.client, facts.workload.namespace, wanted)
-            self._read = secrets, Scrubber(secrets.values)
+            lent = [swap.source or swap.name for swap in lane.secrets] if lane else []
+            secrets = await read_secrets(self._world.client, facts.workload.namespace, [*wanted, *lent])
+            # Those that only the lane names are scrubbed, but production never reads them.
+            own = {name: secret for name, secret in secrets.found.items() if name in wanted}
+            self._read = Secrets(secrets.readable, own), Scrubber(secrets.values)
         return self._read
 
     async def diagnose(self, status: IncidentStatus, signal: Signal) -> None:
@@ -61,7 +63,12 @@ class Inquiry:
 
     async def case(self, incident_type: str, status: IncidentStatus) -> Case:
         facts = self._facts
-        return Case(facts.workload, facts.rules, facts.ledger, incident_type, status, *await self.secrets())
+        secrets, scrubber = await self.secrets()
+        runs = self._world.runs_of(facts.workload) if facts.workload.cron and status.run else ()
+        ran = next((run.template for run in runs if status.run and run.uid == status.run.uid), None)
+        return Case(
+            facts.workload, facts.rules, facts.ledger, incident_type, status, secrets, scrubber, failed_template=ran
+        )
 
     async def _look_around(self, case: Case) -> None:
         status = case.status

@@ -14,6 +14,7 @@ _LOST = (
     *("NodeLost", "NodeShutdown", "Shutdown", "Terminated", "ContainerStatusUnknown"),
 )
 _OUTGROWN = ("OOMKilled", "DeadlineExceeded")
+_DELETED = "PodDeleted"  # by whom is not known, so it is no disruption to run again after
 _NOT_PLACED = (
     *("Unschedulable", "FailedScheduling", "NodeAffinity", "NodeNotReady", "FailedCreate", "UnexpectedAdmissionError"),
     *("OutOfcpu", "OutOfmemory", "OutOfpods", "OutOfephemeral-storage", "TopologyAffinityError"),
@@ -31,11 +32,11 @@ _NOT_STARTED = (
     "ContainerCannotRun",
 )
 
-ENDED_FROM_OUTSIDE = (*_LOST, *_OUTGROWN)
+ENDED_FROM_OUTSIDE = (*_LOST, *_OUTGROWN, _DELETED)
 
 _USUAL_CLASS = {
     **dict.fromkeys(_OUTGROWN, _RESOURCES),
-    **dict.fromkeys(("Evicted", *_LOST, *_NOT_PLACED, *_NOT_SET_UP), _PLATFORM),
+    **dict.fromkeys(("Evicted", _DELETED, *_LOST, *_NOT_PLACED, *_NOT_SET_UP), _PLATFORM),
     **dict.fromkeys(("InvalidImageName", "ErrImageNeverPull", *_NOT_PULLED, *_NOT_STARTED), _CONFIGURATION),
 }
 # What else a rule that matches the message may make of a reason. A rule called pod-… always may.

@@ -36,11 +36,17 @@ async def remedies(world: World, case: Case) -> Remedies:
         offers[0],
         candidates=[candidate for offer in offers for candidate in offer.candidates],
         hunches=[candidate for offer in offers for candidate in offer.hunches],
+        untested=[candidate for offer in offers for candidate in offer.untested],
         ask_model=any(offer.ask_model for offer in offers),
     )
     if (found.candidates or found.ask_model) and case.status.run and case.status.run.work_done:
         advice = "Its main container succeeded, so a re-run would repeat the work. See why the other container failed."
         return Remedies([], "WorkDone", advice)  # every fix ends in a real run
+    if (run := case.status.run) and run.custom:
+        advice = (
+            f"{run.name} had a template of its own, so the CronJob is not at fault. Mend that Job, and run it again."
+        )
+        return Remedies([each for each in found.candidates if not each.edits], "OwnTemplate", advice)
     return found
 
 

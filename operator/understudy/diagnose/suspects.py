@@ -31,7 +31,11 @@ async def differences_since(
 ) -> list[Difference] | None:
     """None if there is no good revision to compare with. `images` and `error` are those of the run that failed."""
     try:
-        pair = await _then_and_now(world, workload, good.revision) if good and good.revision else None
+        pair = (
+            await _then_and_now(world, workload, good.revision, good.config_versions)
+            if good and good.revision
+            else None
+        )
     except Unstorable:
         return None
     if pair is None:
@@ -40,9 +44,11 @@ async def differences_since(
     return list(islice(differences(workload, stored, replace(live, images=images), words_of(error)), MOST_RANKED))
 
 
-async def _then_and_now(world: World, workload: Workload, revision: str) -> tuple[Revision, Revision] | None:
+async def _then_and_now(
+    world: World, workload: Workload, revision: str, versions: Mapping[str, int]
+) -> tuple[Revision, Revision] | None:
     """Without their ConfigMaps, and the requests for them, if those cannot differ."""
-    if _config_maps_untouched(world, workload, revision):
+    if _config_maps_untouched(world, workload, versions):
         record = await world.store.get(workload.namespace, revision)
         if record and (template := Template.from_json(record["template"])).config_maps == workload.template.config_maps:
             return Revision(template, {}, record["images"]), Revision(workload.template, {})
@@ -52,11 +58,10 @@ async def _then_and_now(world: World, workload: Workload, revision: str) -> tupl
     return (stored, live) if stored else None
 
 
-def _config_maps_untouched(world: World, workload: Workload, revision: str) -> bool:
+def _config_maps_untouched(world: World, workload: Workload, versions: Mapping[str, int]) -> bool:
     """By version, not by time: removing a key moves none of the times in an object's metadata."""
-    stored = world.store.cache.get(workload.namespace, revision)
     seen = (world.config_maps.get(workload.namespace, name) for name in workload.template.config_maps)
-    return stored is not None and all(each and each.version < stored.version for each in seen)
+    return all(each and each.version == versions.get(each.name) for each in seen)
 
 
 def own_suspect(world: World, case: Case, difference: Difference) -> Suspect:

@@ -6,6 +6,7 @@ Every candidate that changes something is made here, whether a rule or the model
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 from understudy.api.base import Json
@@ -16,6 +17,7 @@ from understudy.diagnose.case import Case
 from understudy.diagnose.differences import MOST_RANKED, PARTS, Difference, differences, forerunners, key_edits, repoint
 from understudy.diagnose.diffs import render_diff
 from understudy.diagnose.mentions import words_of
+from understudy.diagnose.overrides import is_overridden
 from understudy.diagnose.profiler import Profiler
 from understudy.kube.resources import CONFIG_MAPS
 from understudy.kube.store import Unstorable, content_digest
@@ -79,6 +81,32 @@ class Workbench:
             return []
         spoken_of = words_of(self.case.status.error or "")
         return list(islice(differences(self.case.workload, self.good, self.live, spoken_of), most))
+
+    @cached_property
+    def testable_ids(self) -> set[str]:
+        """Of the differences that set the workload apart from its last good revision in the lane."""
+        return {
+            each.id
+            for each in self.differences(None)
+            if not each.gave_room and not is_overridden(each, self.case.rules)
+        }
+
+    def was_run(self, difference: Difference) -> bool:
+        """Whether the failed Job had it. One that came later is not the cause."""
+        if self.good is None or self.case.failed_template in (None, self.live.template):
+            return True
+        if difference.kind == "ConfigMap":
+            return difference.undo[0].name in self._failed_revision.template.config_maps
+        return difference.id in self._ids_run
+
+    @cached_property
+    def _failed_revision(self) -> Revision:
+        return Revision(self.case.failed_template or self.live.template, {}, self.live.images)
+
+    @cached_property
+    def _ids_run(self) -> set[str]:
+        found = differences(self.case.workload, self.good, self._failed_revision) if self.good else ()
+        return {each.id for each in found}
 
     def profilers(self) -> list[Profiler]:
         """As it is, and as it was: a rollback must not bring an old one back either."""

@@ -17,6 +17,8 @@ class Checked(StrEnum):
     COMPLETION = "Completion"
     CONTROL = "Control"
     REHEARSAL = "Rehearsal"
+    REFERENCE = "Reference"
+    LOG = "Log"
     PROFILE = "Profile"
     BASELINE = "Baseline"
     RECORDS = "Records"

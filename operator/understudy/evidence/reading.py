@@ -31,6 +31,8 @@ class Reading:
     """`Reason: sentence`, if what was reported cannot be used. It repeats nothing that the run wrote."""
     container: str | None = None
     """Who reported; the first of them, if several did."""
+    incomplete: bool = False
+    """A log was lost or cut, so a figure that is missing may have been reported."""
 
 
 def read_profile(outputs: Sequence[Output], source: ProfileSource, scrub: Callable[[str], str]) -> Reading:

@@ -25,6 +25,7 @@ class Observed:
     baseline: Profile | None
     runs_missed: int
     """Scheduled runs whose data this one may bring besides its own: 0 when it only replaces the run that failed."""
+    ignores_count: bool = False
 
 
 def compare(observed: Observed, rules: Rules) -> Comparison:
@@ -36,12 +37,19 @@ def compare(observed: Observed, rules: Rules) -> Comparison:
 
     before, after, verify = observed.baseline or Profile(), observed.reading.profile or Profile(), rules.verify
     columns = column_changes(before, after, column_types.retyped)
+    contract, usual = rules.detect.contract, None if observed.ignores_count else before.records
+    if contract and observed.ignores_count:
+        contract = contract.model_copy(update={"min_records": None, "max_records": None})
+    lost = list(checks.still_reports(before, after))
+    if lost and observed.reading.incomplete:
+        detail = "its log was lost or cut, so only its completion is certain"
+        lost, contract = [Check(name=Checked.LOG, result="NeedsHuman", detail=detail)], None
     found = [
-        *checks.still_reports(before, after),
-        *checks.records(before.records, after.records, verify.max_record_delta_percent, observed.runs_missed),
+        *lost,
+        *checks.records(usual, after.records, verify.max_record_delta_percent, observed.runs_missed),
         *checks.null_rates(before, after, verify.max_null_rate_increase),
         *checks.quality(before.quality_pass_rate, after.quality_pass_rate, verify.min_quality_pass_rate),
-        *checks.contract(after, rules.detect.contract),
+        *checks.contract(after, contract),
         *checks.columns(columns, verify),
         *checks.coverage(before, after),
     ]
@@ -59,6 +67,30 @@ def compare(observed: Observed, rules: Rules) -> Comparison:
     comparison.null_rates = checks.largest_null_moves(before, after)
     comparison.quantiles = checks.largest_quantile_shifts(before, after, rules.share_values)
     return comparison
+
+
+def failed_checks(comparison: Comparison) -> set[str]:
+    return {check.name for check in comparison.checks if check.result == "Fail"}
+
+
+def excused(comparison: Comparison, why: str) -> Comparison:
+    """Its figures are off, but the fix is not shown to be the cause. A person decides."""
+    found = [
+        check.model_copy(update={"result": "NeedsHuman"}) if check.result == "Fail" else check
+        for check in comparison.checks
+    ]
+    return _judged_again(comparison, [*found, Check(name=Checked.REFERENCE, result="NeedsHuman", detail=why)])
+
+
+def unproved(comparison: Comparison, why: str) -> Comparison:
+    return _judged_again(
+        comparison, [Check(name=Checked.CONTROL, result="Inconclusive", detail=why), *comparison.checks]
+    )
+
+
+def _judged_again(comparison: Comparison, found: list[Check]) -> Comparison:
+    judged = _judged(found, comparison.columns)
+    return comparison.model_copy(update={"verdict": judged.verdict, "summary": judged.summary, "checks": found})
 
 
 def inconclusive(why: str) -> Comparison:
@@ -84,7 +116,7 @@ def _judged(found: list[Check], columns: Columns | None = None) -> Comparison:
 def _figures(found: list[Check], columns: Columns | None) -> list[str]:
     """What went well, for the summary."""
     telling = (Checked.PROFILE, Checked.RECORDS, Checked.QUALITY, Checked.CONTRACT)
-    figures = [check.detail for check in found if check.name in telling]
+    figures = [check.detail for check in found if check.name in telling and check.result != "NeedsHuman"]
     if columns and columns.before and columns.after:
         kinds = {"added": len(columns.added), "removed": len(columns.removed), "retyped": len(columns.retyped)}
         changes = ", ".join(f"{count:,} {verb}" for verb, count in kinds.items() if count)
@@ -99,8 +131,8 @@ def beyond_approval(real: Comparison, approved: Comparison | None) -> str | None
     """Why the real run fails, given the evidence that a person accepted; None if it passes."""
     if real.verdict not in (Verdict.PASS, Verdict.NEEDS_HUMAN):
         return real.summary or "the run was not judged"
-    # These two say what could not be compared, which is no fault of the run.
-    gaps = (Checked.BASELINE, Checked.COVERAGE)
+    # These say what could not be compared, which is no fault of the run.
+    gaps = (Checked.BASELINE, Checked.COVERAGE, Checked.LOG)
     unseen = [
         check.detail
         for check in real.checks

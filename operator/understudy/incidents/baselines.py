@@ -6,19 +6,20 @@ from datetime import datetime, timedelta
 from understudy.api.terms import IncidentType
 from understudy.detect import data
 from understudy.detect.data import Delivery
+from understudy.detect.empty_output import all_null
 from understudy.detect.signals import Facts, Occurrence, advanced, beyond
 from understudy.detect.unavailable import STEADY
 from understudy.diagnose.changes import survived_changes
 from understudy.diagnose.examination import read_output
 from understudy.diagnose.inquiry import Inquiry
 from understudy.evidence.profile import Profile
-from understudy.evidence.reading import Reading
 from understudy.kube.resources import Key
-from understudy.kube.store import Unstorable
+from understudy.kube.store import Unstorable, note_name
 from understudy.workloads import revisions
 from understudy.workloads.ledger import GoodRun
-from understudy.workloads.revisions import Revision
-from understudy.workloads.runs import Run
+from understudy.workloads.metadata import read_seen
+from understudy.workloads.revisions import Revision, config_content
+from understudy.workloads.runs import Outcome, Run
 from understudy.workloads.template import Template
 from understudy.workloads.workload import Workload
 from understudy.workloads.world import World
@@ -34,7 +35,7 @@ class _Start:
     revision: Revision | None  # None if that can no longer be known
     secrets: dict[str, str]
     commit: str | None
-    typical: bool  # it ran the workload's own template, not one made up for the occasion
+    config_versions: dict[str, int]
 
 
 class Baselines:
@@ -49,25 +50,24 @@ class Baselines:
     async def note_starts(self, facts: Facts, inquiry: Inquiry, runs: list[Run]) -> None:
         """`runs` includes the agent's own, which may yet be verified."""
         workload, known = facts.workload, self._starts.get(facts.workload.key, {})
-        success = unaccounted_success(facts)
-        wanted = [run for run in runs if run.is_active or run.uid in known or (success and run.uid == success.uid)]
+        new = {run.uid for run in unaccounted_successes(facts)}
+        wanted = [run for run in runs if run.is_active or run.uid in known or run.uid in new]
         starts = {}
         for run in wanted:
             if run.is_active or beyond([Occurrence(run.ended_at, run.uid)], facts.ledger.accounted):
-                typical = run.template is workload.template or run.by_cron or workload.edited_at >= run.created_at
                 starts[run.uid] = known.get(run.uid) or await self._start(
-                    workload, inquiry, run.template, run.created_at, typical
+                    workload, inquiry, run.template, run.created_at
                 )
         self._keep(workload.key, starts)
 
-    async def read_delivery(self, facts: Facts, inquiry: Inquiry, run: Run) -> Delivery | None:
+    async def read_delivery(self, facts: Facts, inquiry: Inquiry, run: Run, unusual: str | None) -> Delivery | None:
         """None if the run's pods are gone."""
         _, scrubber = await inquiry.secrets()
         reading = await read_output(self._world, run, facts.rules, scrubber)
         if reading is None:
             return None
         if reading.profile and not facts.rules.share_values:
-            reading = Reading(reading.profile.without_values(), container=reading.container)
+            reading = replace(reading, profile=reading.profile.without_values())
         ledger, previous, before_drift = facts.ledger, None, None
         incidents = self._world.incidents.find(facts.workload.key)
         open_types = {i.spec.type for i in incidents if (i.status.closed_at or run.ended_at) >= run.ended_at}
@@ -75,22 +75,24 @@ class Baselines:
             previous = await self._profile(facts, ledger.last_profile)
             if IncidentType.SCHEMA_DRIFT in open_types:
                 before_drift = await self._profile(facts, ledger.before_drift)
-        volume = data.measure(facts.workload, ledger, run, reading.profile)
-        return Delivery(run, reading, volume, previous, before_drift, open_types)
+        volume, good = data.measure(facts.workload, ledger, run, reading), ledger.last_good
+        baseline = await self._profile(facts, good.profile) if good and all_null(reading.profile) else None
+        return Delivery(run, reading, volume, previous, before_drift, open_types, baseline, unusual)
 
     async def account(self, facts: Facts, run: Run, delivery: Delivery | None, sound: bool) -> None:
         """Enter a success in the ledger. It is `sound` if no incident doubts its data."""
         workload, ledger = facts.workload, facts.ledger
         ledger.accounted = advanced(ledger.accounted, [Occurrence(run.ended_at, run.uid)])
         start = self._starts.get(workload.key, {}).get(run.uid)
-        if not workload.cron or not start or not start.typical:
+        if not workload.cron or not start or run.custom:
             return
         profile = ledger.last_good.profile if ledger.last_good else None
+        is_empty = delivery is not None and data.proves_nothing(delivery, ledger)
         if delivery and not delivery.reading.problem:
             found = delivery.reading.profile
-            profile = await self._world.store.put(workload.owner, "profile", found.to_json()) if found else None
+            profile = await self._world.store.put(workload.history, "profile", found.to_json()) if found else None
             data.remember(ledger, delivery, profile)
-        if sound:
+        if sound and not is_empty:
             images = {name: image for pod in self._world.pods_of(run) for name, image in pod.images.items()}
             revision = start.revision if await self._held_still(workload, start, run) else None
             good = GoodRun(profile=profile, started_at=run.resumed_at, finished_at=run.ended_at)
@@ -105,7 +107,7 @@ class Baselines:
         newest = max(ready.values(), key=lambda pod: pod.created_at, default=None)
         is_new = newest and beyond([Occurrence(newest.created_at, newest.uid)], ledger.accounted)
         if newest and is_new and newest.uid not in starts and workload.rollout and workload.rollout.complete:
-            starts[newest.uid] = await self._start(workload, inquiry, workload.template, newest.created_at, True)
+            starts[newest.uid] = await self._start(workload, inquiry, workload.template, newest.created_at)
         look_again = None
         for uid, start in list(starts.items()):
             pod = ready[uid]
@@ -124,7 +126,10 @@ class Baselines:
         """Only after the ledger is written: until then it may still name what would go."""
         workload, ledger = facts.workload, facts.ledger
         good = ledger.last_good.profile if ledger.last_good else None
-        await self._world.store.prune(workload.owner, ["profile"], {good, ledger.last_profile, ledger.before_drift})
+        kept = {good, ledger.last_profile, ledger.before_drift, note_name(workload.owner)}
+        await self._world.store.prune(
+            workload.history, ["profile", "ledger"] if ledger.read_from else ["profile"], kept
+        )
         if set(revisions_before) - set(ledger.revisions):
             await self._world.revisions.prune(workload, ledger.revisions)
 
@@ -134,21 +139,22 @@ class Baselines:
         else:
             self.forget(workload)
 
-    async def _start(
-        self, workload: Workload, inquiry: Inquiry, template: Template, at: datetime, typical: bool
-    ) -> _Start:
-        late = any(time > at for time in self._config_edits(workload, template))
-        revision = None if late else await self._world.revisions.live(workload.namespace, template)
+    async def _start(self, workload: Workload, inquiry: Inquiry, template: Template, at: datetime) -> _Start:
+        """By the very manifests that are read: the cache may not have heard of an edit that they have."""
+        manifests = await self._world.revisions.fetch_config_maps(workload.namespace, template.config_maps)
+        seen = [read_seen(manifest) for manifest in manifests.values()]
+        edits = [*(each.edited_at for each in seen), *self._world.config_edited_at(workload.namespace, template)]
+        contents = {name: config_content(manifest) for name, manifest in manifests.items()}
+        revision = None if any(time > at for time in edits) else Revision(template, contents)
         secrets, _ = await inquiry.secrets()
-        return _Start(revision, secrets.versions, workload.commit, typical)
-
-    def _config_edits(self, workload: Workload, template: Template) -> list[datetime]:
-        seen = (self._world.config_maps.get(workload.namespace, name) for name in template.config_maps)
-        return [config_map.edited_at for config_map in seen if config_map]
+        return _Start(revision, secrets.versions, workload.commit, {each.name: each.version for each in seen})
 
     async def _held_still(self, workload: Workload, start: _Start, run: Run) -> bool:
         """A mounted ConfigMap changes under a running pod, which then proves neither version."""
-        if not any(run.created_at <= time < run.ended_at for time in self._config_edits(workload, run.template)):
+        if not any(
+            run.created_at <= time < run.ended_at
+            for time in self._world.config_edited_at(workload.namespace, run.template)
+        ):
             return True
         return await self._world.revisions.live(workload.namespace, run.template) == start.revision
 
@@ -156,6 +162,7 @@ class Baselines:
         workload, ledger, before = facts.workload, facts.ledger, facts.ledger.last_good
         revision = replace(start.revision, images=images) if start.revision else None
         good.secrets, good.commit, good.revision = start.secrets, start.commit, before.revision if before else None
+        good.config_versions = start.config_versions if revision else before.config_versions if before else {}
         try:
             good.revision = await self._world.revisions.save(workload, revision) if revision else good.revision
         except Unstorable:
@@ -174,6 +181,8 @@ class Baselines:
         return Profile.model_validate(stored) if stored else None
 
 
-def unaccounted_success(facts: Facts) -> Run | None:
-    run = facts.last_success
-    return run if run and beyond([Occurrence(run.ended_at, run.uid)], facts.ledger.accounted) else None
+def unaccounted_successes(facts: Facts) -> list[Run]:
+    """Oldest first. Of a workload that is new to us, only the latest."""
+    accounted = facts.ledger.accounted
+    runs = [run for run in facts.runs if run.outcome is Outcome.SUCCEEDED]
+    return [run for run in (runs if accounted else runs[-1:]) if beyond([Occurrence(run.ended_at, run.uid)], accounted)]

@@ -13,6 +13,7 @@ from understudy.incidents.survey import NO_POLICY, Survey, policy_for
 from understudy.kube.resources import Key
 from understudy.policy.selection import Labelled
 from understudy.workloads.ledger import Handled, Ledger, read_ledger
+from understudy.workloads.runs import Run
 from understudy.workloads.workload import Workload
 from understudy.workloads.world import World, subject_of
 
@@ -34,6 +35,8 @@ class Circumstances:
     upstream_unsteady: bool = False  # a service among them is not all there, and may be about to get an incident
     pending_operations: int = 0
     change_in_flight: bool = False
+    runs: Sequence[Run] = ()  # as in Facts
+    succeeded_at: datetime | None = None
 
     @property
     def signal(self) -> Signal | None:
@@ -91,4 +94,6 @@ def gather(world: World, incident: Incident, survey: Survey | None, pending_oper
         upstream_unsteady=any(rollout.replicas and not rollout.complete for rollout in rollouts),
         pending_operations=pending_operations,
         change_in_flight=bool(survey and survey.change_in_flight),
+        runs=survey.facts.runs if survey else (),
+        succeeded_at=survey.facts.succeeded_at if survey else None,
     )

@@ -1,5 +1,6 @@
 """The reconcile of one workload, which covers its incidents: survey it, open what is missing, tend each, record."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from understudy.api.incident import Incident
@@ -48,15 +49,21 @@ class Desk:
         doomed = namespace is not None and namespace.terminating  # nothing can be created there, and all is about to go
         for incident in (*deleted, *(world.incidents.find(key) if doomed else ())):
             self._tender.forget(incident)
-
+            self._tender.relapses.forget(incident)
         found = None if doomed else await self._survey(key)
         if found:
             lifecycle.close_deleted(deleted, found.detections, found.facts.ledger)
+        while found and found.is_behind and await self._catch_up(key, found):
+            found = await self._survey(key)
         look_again = [await self.intake.admit(key, found)]
         failed: dict[str, Exception] = {}
         look_again += [await self._tend(incident, found, failed) for incident in self._living(key, doomed)]
+        if found and not failed:
+            found.facts.ledger.cooldown_until = None  # its incident has taken it over
         look_again.append(await self._record(key, found))
-
+        if not doomed and world.store.cache.find(key):
+            live = world.workloads.get(key)
+            look_again.append(await world.store.expire(key, live.uid if live else None, world.now()))
         self._note_shadow(key, found)
         self._agent.tidy(key, self._living(key, doomed), deleted)
         if meanwhile := self._deleted.pop(key, [])[len(deleted) :]:
@@ -64,6 +71,19 @@ class Desk:
         if failed:
             raise PartlyFailed(failed) from next(iter(failed.values()))
         return earliest(*look_again, *(each.look_again for each in (found.detections.values() if found else ())))
+
+    async def _catch_up(self, key: Key, found: Survey) -> bool:
+        """Judge and record one success before anything that came after it. False if it could not be recorded."""
+        detections = {kind: each for kind, each in found.detections.items() if kind in ABOUT_OUTPUT}
+        only_data, failed = replace(found, detections=detections), dict[str, Exception]()
+        await self.intake.admit(key, only_data)
+        for incident in self._living(key, doomed=False):
+            if incident.spec.type in ABOUT_OUTPUT:
+                await self._tend(incident, only_data, failed)
+        if failed or key in self.intake.refused:
+            return False
+        await self._record(key, only_data)
+        return True
 
     async def _survey(self, key: Key) -> Survey | None:
         """None if there is no such workload, or nothing to know about it."""
@@ -100,6 +120,7 @@ class Desk:
         world, facts = self._world, found.facts
         revisions_before, look_again = list(facts.ledger.revisions), None
         dismiss_cancelled(facts)
+        facts.ledger.false_success_at = found.false_success_at or facts.ledger.false_success_at
         if found.success and key not in self.intake.refused:
             doubted = any(
                 i.spec.type in ABOUT_OUTPUT and lifecycle.is_live(i.status) for i in world.incidents.find(key)

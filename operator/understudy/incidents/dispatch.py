@@ -36,6 +36,8 @@ class Dispatch:
         self.agent.watch_revert(incident, status, now)
         if readiness.may_recover(around.type, around.rules):
             look_again = await self.agent.watch_secrets(status, survey.inquiry, now)
+        if _fails_differently(incident.status, status) and incident.status.signature != status.signature:
+            status.cooldown_until = None  # it was for another failure
         move, hold = readiness.decide(status, surroundings(incident, status, around, self._gate_problem()))
         if readiness.needs_turn(move, status, now) and not self.turns.take(card):
             return readiness.QUEUED, look_again
@@ -91,7 +93,7 @@ def surroundings(
         rules=around.rules,
         now=around.now,
         window=window.name if window else None,
-        cooldown_until=around.ledger.cooldown_until,
+        cooldown_until=status.cooldown_until,
         suspended=bool(workload and workload.suspended and not workload.rollout),
         busy_with=_busy_with(incident, around),
         gate_problem=gate_problem,

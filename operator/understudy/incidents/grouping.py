@@ -40,7 +40,7 @@ def card_of(incident: Incident, status: IncidentStatus, around: Circumstances) -
         signature=status.signature,
         is_failure=around.type in FAILURES,
         explains=not (is_drill or mitigated),
-        folds=not is_drill and status.failure_class not in _OWN_FAULTS,
+        folds=not is_drill and not _has_own_cause(incident, status),
         outside_host=host if status.host_is_outside else None,
         outages=frozenset(outages),
         released=status.released_at is not None,
@@ -82,8 +82,21 @@ def _reruns_unaided(status: IncidentStatus, around: Circumstances) -> bool:
         or readiness.wants_attempt(status)
         or (recovery is not None and recovery.reason == "NoRights")
     )
-    cooling = around.ledger.cooldown_until is not None and around.now < around.ledger.cooldown_until
+    cooling = status.cooldown_until is not None and around.now < status.cooldown_until
     stuck = any(other.spec.type == IncidentType.RUN_STUCK and other.is_open for other in around.siblings)
     held = cooling or stuck or windows.freezing(around.windows, around.now) is not None
     held = held or (recovery is not None and recovery.phase is RecoveryPhase.AWAITING_APPROVAL)
-    return allowed and (rules.idempotent or workload.retries > 0) and goes_on and not held
+    run = status.run
+    has_consent = rules.idempotent or (workload.retries > 0 and (not run or run.retried or not run.started))
+    return allowed and has_consent and not (workload.launcher or (run and run.finished_shards)) and goes_on and not held
+
+
+def _has_own_cause(incident: Incident, status: IncidentStatus) -> bool:
+    """A likely edit of its own deserves a rehearsal, whatever else is broken upstream."""
+    if status.failure_class in _OWN_FAULTS:
+        return True
+    if status.failure_class in (FailureClass.TRANSIENT, FailureClass.PLATFORM) or incident.spec.type not in FAILURES:
+        return False
+    own = (change for change in status.changes if change.workload == str(subject_of(incident)))
+    edits = (change for change in own if change.kind in ("Template", "Image", "ConfigMap"))
+    return any(change.confidence == "High" for change in edits)

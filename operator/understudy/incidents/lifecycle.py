@@ -7,6 +7,7 @@ from understudy.api import names
 from understudy.api.incident import Incident, IncidentStatus, Watermark
 from understudy.api.terms import IncidentType, RecoveryPhase, State
 from understudy.detect.signals import Detection, Health, Occurrence, Signal, advanced, beyond, occurrences_at
+from understudy.incidents import aftermath
 from understudy.incidents.circumstances import Circumstances
 from understudy.policy import windows
 from understudy.recovery.readiness import is_under_way
@@ -72,6 +73,7 @@ def uncounted(status: IncidentStatus, around: Circumstances) -> list[Occurrence]
 def count(status: IncidentStatus, around: Circumstances, policy_since: datetime) -> None:
     if not (around.signal and (fresh := uncounted(status, around))):
         return
+    aftermath.note_failed_runs(status, around, {each.id for each in fresh})
     status.failure_count += len(fresh)
     status.watermark = advanced(status.watermark, fresh)
     status.summary, status.released_at = around.signal.summary, None
@@ -110,6 +112,14 @@ def take_up(status: IncidentStatus, now: datetime) -> None:
     status.accepted_at = status.accepted_at or now
 
 
+def reopen(status: IncidentStatus, now: datetime) -> None:
+    status.state, status.reason, status.window = State.TRIAGE, "Reopened", None
+    status.closed_at = status.seconds_to_resolve = None
+    # The run that ended it must not end it again.
+    status.watermark = advanced(status.watermark, [Occurrence(now, "reopened")])
+    take_up(status, now)
+
+
 def clock(status: IncidentStatus, around: Circumstances) -> int | None:
     """Seconds since acceptance, less the time inside maintenance windows."""
     if status.accepted_at is None:
@@ -142,7 +152,9 @@ def settle(status: IncidentStatus, around: Circumstances) -> None:
         close(status, around, State.RESOLVED if passed else State.CLOSED, why)
     elif recovery and recovery.phase is RecoveryPhase.RECOVERED:
         did = "applied a fix, unverified" if recovery.reason == "Unverified" else "recovered the workload"
-        close(status, around, State.RESOLVED, (recovery.reason or "Recovered", f"The agent {did}."))
+        left = aftermath.remarks(status, around)
+        recovery.message = f"{recovery.message}{left}"
+        close(status, around, State.RESOLVED, (recovery.reason or "Recovered", f"The agent {did}.{left}"))
     elif around.change_in_flight or (
         recovery and recovery.operation and is_under_way(status) and not around.pending_operations
     ):
@@ -159,6 +171,7 @@ def settle(status: IncidentStatus, around: Circumstances) -> None:
 
 def _end_in_health(status: IncidentStatus, around: Circumstances, health: Health) -> None:
     detail = f"{health.description}; {around.pending_operations} pending operations were withdrawn."
+    detail += aftermath.remarks(status, around)
     if status.state is State.EXPECTED:
         close(status, around, State.EXPECTED, ("SelfRecovered", detail))
     elif status.state is State.TRIAGE and not _was_touched(status):

@@ -44,10 +44,13 @@ def _next(incident: Incident, status: IncidentStatus, around: Circumstances, hol
     if recovery and recovery.phase.is_under_way:
         asked = recovery.advice if recovery.reason == "Downstream" else None
         return asked or f"Nothing yet. {recovery.message or 'The agent is looking for the cause.'}"
-    if recovery and recovery.reason in ("HandedOver", "FixOverwritten"):
+    if recovery and recovery.reason in ("HandedOver", "FixOverwritten", "BadValueBack"):
         return _commented(
             f"kubectl understudy -n {here} patch {incident.name}", "That prints the fix; commit it to Git."
         )
+    if incident.spec.type == IncidentType.VOLUME_ANOMALY:
+        remark = "Check the data; that ends the incident once you have. If this is the new normal, decline it instead."
+        return _commented(resolve, remark)
     if incident.spec.type not in FAILURES and incident.spec.type != IncidentType.DRILL:
         return _commented(resolve, "Check the data; that ends the incident once you have.")
     if not has_evidence_of_failure(around.type, status) or not around.workload:

@@ -61,7 +61,9 @@ def tell_changes(incident: Incident, status: IncidentStatus, fallback: Sequence[
     moved = recovery and not (before.recovery and before.recovery.phase is recovery.phase)
     if recovery and moved and (event := _PHASE_EVENTS.get(recovery.phase)):
         _post(incident, status, event, (recovery.message or "", receivers), now)
-    if status.nudges > before.nudges:
+    if recovery and recovery.overdue and recovery.overdue != (before.recovery.overdue if before.recovery else None):
+        _post(incident, status, "nudge", (recovery.overdue, receivers), now)
+    elif status.nudges > before.nudges:
         everyone = [*receivers, *fallback] if status.nudges > aging.NUDGES_BEFORE_FALLBACK else receivers
         _post(incident, status, "nudge", (f"Nobody has acknowledged it: {status.summary}.", everyone), now)
 

@@ -7,7 +7,7 @@ from understudy.api import names
 from understudy.api.durations import HINT, format_duration, parse_duration
 from understudy.api.incident import Incident, IncidentStatus
 from understudy.api.terms import IncidentRequest, IncidentType, RecoveryPhase, State
-from understudy.detect.signals import Occurrence, advanced
+from understudy.detect import empty_output
 from understudy.incidents import lifecycle
 from understudy.incidents.circumstances import Circumstances
 from understudy.recovery.readiness import has_evidence_of_failure, is_under_way, may_recover
@@ -64,6 +64,8 @@ def _acknowledge(request: Request) -> None:
 
 
 def _decline(request: Request) -> None:
+    if request.around.type == IncidentType.VOLUME_ANOMALY:
+        empty_output.accept(request.around.ledger)
     request.close(State.DECLINED, "DeclinedByPerson", "Declined as no real incident.")
 
 
@@ -87,14 +89,10 @@ def _reopen(request: Request) -> None:
         raise Senseless("its workload was deleted")
     if around.type == IncidentType.DRILL:
         raise Senseless("a drill runs once; start another")
-    status.state, status.reason, status.window = State.TRIAGE, "Reopened", None
-    status.closed_at = status.seconds_to_resolve = None
+    lifecycle.reopen(status, around.now)
     if status.recovery and status.recovery.phase is RecoveryPhase.RECOVERED:
         status.recovery.phase, status.recovery.reason = RecoveryPhase.NEEDS_HUMAN, "Reopened"
         status.recovery.message, status.recovery.advice = "It was reopened after the agent's fix.", None
-    # The run that ended it must not end it again.
-    status.watermark = advanced(status.watermark, [Occurrence(around.now, "reopened")])
-    lifecycle.take_up(status, around.now)
     request.done("Reopened", "Reopened; only a later healthy run ends it.")
 
 
@@ -104,7 +102,7 @@ def _abandon(request: Request) -> None:
         raise Senseless("no recovery is under way")
     recovery.phase, recovery.reason, recovery.not_before = RecoveryPhase.ABANDONED, "AbandonedByPerson", None
     recovery.message = "The attempt is given up; an unverified change is reverted."
-    request.around.ledger.cooldown_until = request.around.now + request.around.rules.limits.cooldown
+    request.status.cooldown_until = request.around.now + request.around.rules.limits.cooldown
     request.done("Abandoned", recovery.message)
 
 

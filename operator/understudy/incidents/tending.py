@@ -4,12 +4,13 @@ from datetime import datetime
 
 from understudy.api import names
 from understudy.api.incident import Incident, IncidentStatus
-from understudy.api.terms import IncidentRequest, State
+from understudy.api.terms import IncidentRequest, IncidentType, State
 from understudy.incidents import aging, grouping, lifecycle, next_step, notices, opening, requests
 from understudy.incidents.board import Board
 from understudy.incidents.card import Card, Ref
 from understudy.incidents.circumstances import Circumstances, gather, is_about
 from understudy.incidents.dispatch import Dispatch
+from understudy.incidents.relapses import Relapses
 from understudy.incidents.survey import Survey
 from understudy.kube.queue import earliest
 from understudy.kube.resources import WINDOWS
@@ -29,17 +30,23 @@ class Tender:
         self._courier = courier
         self._board = board
         self._dispatch = dispatch
+        self.relapses = Relapses(world)
 
     async def tend(self, incident: Incident, survey: Survey | None) -> datetime | None:
         """Returns when to look again."""
         incident = await self._world.incident_writer.tidy(incident)
         status = incident.status
-        if not (lifecycle.is_live(status) or status.outbox or requests_on(incident, IncidentRequest)):
-            return await self._expire(incident)
         survey = survey if survey and is_about(incident, survey.facts.workload) else None
+        undone = await self.relapses.find(incident, survey.facts) if survey and survey.records else None
+        if not (undone or lifecycle.is_live(status) or status.outbox or requests_on(incident, IncidentRequest)):
+            return await self._expire(incident)
         around = gather(self._world, incident, survey, len(self._dispatch.agent.pending_operations(incident)))
         status = status.model_copy(deep=True)
         status.outbox = self._courier.undelivered(status.outbox)
+        if status.recovery and not status.recovery.phase.is_under_way:  # the first release kept it in the ledger
+            status.cooldown_until = status.cooldown_until or around.ledger.cooldown_until
+        if undone:
+            self.relapses.reopen(status, around, undone)
 
         # What happened? People come first, so that their decision wins over a run that ended meanwhile.
         if status.state:
@@ -106,9 +113,16 @@ class Tender:
         around.windows.append(await self._world.window_writer.create(manifest))
 
     async def _count_failures(self, status: IncidentStatus, around: Circumstances, survey: Survey | None) -> None:
-        if around.signal and survey and survey.policy and survey.records and lifecycle.uncounted(status, around):
+        if not (around.signal and survey and survey.policy and survey.records):
+            return
+        if lifecycle.uncounted(status, around):
             await survey.inquiry.diagnose(status, around.signal)
             lifecycle.count(status, around, survey.policy.since)
+        elif _is_stuck_on_something_else(status, around):
+            await survey.inquiry.diagnose(status, around.signal)
+            status.summary = around.signal.summary
+            status.record(around.now, "Rediagnosed", lifecycle.headline(status))
+            readiness.put_back(status)
 
     def _group(self, incident: Incident, status: IncidentStatus, around: Circumstances) -> Card | None:
         """Bring the board up to date with the draft, and the draft with the board. None once it has ended."""
@@ -135,3 +149,12 @@ class Tender:
             await self._world.incident_writer.delete(incident)
             return None
         return due
+
+
+def _is_stuck_on_something_else(status: IncidentStatus, around: Circumstances) -> bool:
+    """A pod may only say why it cannot start after its run has been found stuck."""
+    failure, recovery = around.signal.failure if around.signal else None, status.recovery
+    if around.type != IncidentType.RUN_STUCK or not (failure and failure.run and failure.reason and status.run):
+        return False
+    is_news = status.run.uid == failure.run.uid and status.run.reason != failure.reason
+    return is_news and lifecycle.is_open(status) and not (recovery and recovery.chosen is not None)

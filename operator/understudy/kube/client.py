@@ -43,12 +43,12 @@ class Client:
     def __init__(self, connection: Connection, headers: Mapping[str, str] | None = None, dry_run: bool = False) -> None:
         self.connection = connection
         self._headers = {"Accept": "application/json", "User-Agent": names.FIELD_MANAGER, **(headers or {})}
-        self._dry_run = dry_run
+        self.is_dry_run = dry_run
 
     def impersonating(self, user: str, extras: Mapping[str, str] | None = None) -> Client:
         """The extras appear with each call in the audit log."""
         headers = {f"Impersonate-Extra-{quote(key, safe='')}": value for key, value in (extras or {}).items()}
-        return Client(self.connection, {"Impersonate-User": user, **headers}, self._dry_run)
+        return Client(self.connection, {"Impersonate-User": user, **headers}, self.is_dry_run)
 
     def dry_run(self) -> Client:
         """A client whose writes pass through validation and admission, and are not stored."""
@@ -159,7 +159,7 @@ class Client:
     ) -> None:
         """Delete the object and, in the background, its dependents. One that is gone already is no error."""
         options: Json = {"propagationPolicy": "Orphan" if orphan else "Background", "preconditions": preconditions}
-        if self._dry_run:  # with a body, the API server reads the options from it alone
+        if self.is_dry_run:  # with a body, the API server reads the options from it alone
             options["dryRun"] = ["All"]
         with suppress(NotFound):
             await self._call("DELETE", resource.path(namespace, name), options)
@@ -187,7 +187,7 @@ class Client:
         return bool(review["status"]["allowed"])
 
     async def _write(self, method: str, path: str, body: object, headers: dict[str, str] | None = None) -> Json:
-        trial = {"dryRun": "All", "fieldValidation": "Strict"} if self._dry_run else {}
+        trial = {"dryRun": "All", "fieldValidation": "Strict"} if self.is_dry_run else {}
         query = {"fieldManager": names.FIELD_MANAGER, **trial}
         return await self._call(method, _target(path, query), body, headers)
 

@@ -60,6 +60,11 @@ class Handle(NamedTuple):
     namespace: str
     name: str
     uid: str
+    by_name: bool = False  # what is stored for it outlives it, and passes to its successor
+
+    @property
+    def key(self) -> "Key":
+        return Key(self.resource.kind, self.namespace, self.name)
 
     @property
     def reference(self) -> Json:

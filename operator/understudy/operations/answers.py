@@ -1,11 +1,11 @@
 """People's requests on an operation. Each gets one answer, as a step, whether or not it can be granted."""
 
 from understudy.api import names
-from understudy.api.operation import Reason
+from understudy.api.operation import Reason, Verification
 from understudy.api.terms import OperationPhase, OperationRequest
 from understudy.kube.status import requests_on
 from understudy.operations.admission import Admission
-from understudy.operations.draft import Draft, is_unstarted
+from understudy.operations.draft import Draft, awaits_acceptance, is_unstarted
 from understudy.operations.unverified import UNVERIFIED
 
 _RESTORABLE = (OperationPhase.EXECUTED, OperationPhase.RESTORE_FAILED)
@@ -25,7 +25,9 @@ async def answer_requests(draft: Draft, admission: Admission) -> None:
 
 def answer(draft: Draft, verb: OperationRequest, author: str) -> None:
     status = draft.status
-    if objection := _objection(draft, verb, author):
+    if awaits_acceptance(draft.operation) and verb is not OperationRequest.RESTORE:
+        _judge(draft, verb, author)
+    elif objection := _objection(draft, verb, author):
         status.record(draft.now, "Refused", f"{verb} by {author} has no effect: {objection}")
     elif verb is OperationRequest.APPROVE:
         status.approved_by = author
@@ -34,6 +36,15 @@ def answer(draft: Draft, verb: OperationRequest, author: str) -> None:
         draft.enter(OperationPhase.REJECTED, Reason.REQUESTED, f"{author} rejected it; nothing was changed", author)
     else:
         draft.enter(OperationPhase.RESTORING, Reason.REQUESTED, f"{author} asked for it to be undone", author)
+
+
+def _judge(draft: Draft, verb: OperationRequest, author: str) -> None:
+    doubt = draft.status.doubt
+    if verb is OperationRequest.APPROVE:
+        draft.status.record(draft.now, "Accepted", "accepted the real run", author)
+        draft.conclude(Verification(result="Passed", time=draft.now, detail=f"{author} accepted it: {doubt}."))
+    else:
+        draft.conclude(Verification(result="Failed", time=draft.now, detail=f"{author} rejected it: {doubt}."), author)
 
 
 def _objection(draft: Draft, verb: OperationRequest, author: str) -> str | None:

@@ -34,6 +34,7 @@ class Change(Model):
     edits: list[Edit] = []
     hold: list[Edit] = []  # keeps Flux away; taken back when the time for undo ends
     created: Json | None = None  # a ConfigMap's content
+    tags: Json | None = None  # its labels and annotations
     deleted: Json | None = None  # a snapshot
 
     @property

@@ -19,6 +19,7 @@ from understudy.operations.draft import Draft, is_in_flight, is_unstarted, is_un
 from understudy.operations.reverser import Obstacle
 from understudy.operations.rights import has_rights
 from understudy.policy.selection import Namespace
+from understudy.workloads.metadata import Seen
 from understudy.workloads.pods import Pod
 from understudy.workloads.runs import Run
 from understudy.workloads.workload import Workload
@@ -40,6 +41,7 @@ class Controller:
         world.incidents.listeners.append(self._on_incident)
         world.runs.listeners.append(self._on_run)
         world.pods.listeners.append(self._on_pod)
+        world.config_maps.listeners.append(self._on_config_map)
         world.policies.cache.listeners.append(self._on_rules)
         world.policies.windows.listeners.append(self._on_rules)
         world.policies.namespaces.listeners.append(self._on_namespace)
@@ -80,6 +82,9 @@ class Controller:
             draft.enter(OperationPhase.RESTORING, Reason.NO_RIGHTS, "its rights were revoked before it was complete")
         if draft.status.phase is OperationPhase.RESTORING:
             await undoing.restore(draft)
+        if draft.status.phase is OperationPhase.RESTORING:  # it waits for a run, whose end wakes it
+            await draft.save()
+            return None
         wake_at = await undoing.settle(draft, leaving=leaving is not None)
         return draft.now + _RIGHTS_RECHECK if owes_a_revert(draft.operation) else wake_at
 
@@ -118,7 +123,7 @@ class Controller:
         if new:
             if _is_live(new):
                 self._live.add(key_of(new))
-                if new.status.reason == Reason.RUN_ACTIVE:
+                if new.status.reason in (Reason.RUN_ACTIVE, Reason.OVERDUE) or new.status.restoring_since:
                     self._behind_a_run.add(key_of(new))
                 if new.spec.plan:
                     self._by_incident.setdefault(new.spec.plan.incident_uid, set()).add(key_of(new))
@@ -137,9 +142,14 @@ class Controller:
             self._wake_those_of(run.workload)
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
-        """A run that blocks the real one may turn out to be unable to start."""
-        if new and not new.has_started:
-            self._wake(key for key in self._behind_a_run if key.namespace == new.namespace)
+        """A run that is waited for may turn out to be unable to start, or its last pod may have stopped."""
+        if pod := new or old:
+            self._wake(key for key in self._behind_a_run if key.namespace == pod.namespace)
+
+    def _on_config_map(self, old: Seen | None, new: Seen | None) -> None:
+        if self._live and (seen := new or old):
+            for workload in self._world.workloads.using_config_map(seen.namespace, seen.name):
+                self._wake_those_of(workload.key)
 
     def _on_rules(
         self, old: RecoveryPolicy | MaintenanceWindow | None, new: RecoveryPolicy | MaintenanceWindow | None
@@ -166,7 +176,12 @@ def _is_live(operation: ReversibleOperation) -> bool:
 
 def _is_revert_due(draft: Draft) -> bool:
     deadline = draft.status.deadline
-    return is_in_flight(draft.operation) and deadline is not None and draft.now >= deadline
+    return (
+        is_in_flight(draft.operation)
+        and deadline is not None
+        and draft.now >= deadline
+        and not draft.status.restoring_since
+    )
 
 
 def _require_in_time(draft: Draft) -> None:

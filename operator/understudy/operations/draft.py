@@ -6,7 +6,7 @@ from typing import Literal
 
 from understudy.api import names
 from understudy.api.base import Target
-from understudy.api.operation import OperationStatus, Reason, ReversibleOperation
+from understudy.api.operation import OperationStatus, Reason, ReversibleOperation, Verification
 from understudy.api.terms import OperationPhase, OperationRequest
 from understudy.kube.errors import Conflict
 from understudy.kube.resources import OPERATIONS, Key
@@ -32,6 +32,10 @@ def is_unverified(operation: ReversibleOperation) -> bool:
     """The agent's change is live, and waits for the judgement of its run."""
     status = operation.status
     return operation.spec.plan is not None and status.phase is OperationPhase.EXECUTED and not status.verification
+
+
+def awaits_acceptance(operation: ReversibleOperation) -> bool:
+    return is_unverified(operation) and operation.status.doubt is not None
 
 
 def is_in_flight(operation: ReversibleOperation) -> bool:
@@ -80,7 +84,9 @@ class Draft:
 
     @property
     def reverser(self) -> Reverser:
-        return Reverser(self.world.client, actor_of(self.world, self.stored), self.stored.namespace)
+        return Reverser(
+            self.world.client, actor_of(self.world, self.stored), self.stored.namespace, self.plan is not None
+        )
 
     async def artifact(self) -> Artifact:
         """Raises Obstacle."""
@@ -101,6 +107,15 @@ class Draft:
         if (self.status.reason, self.status.message) != (reason, message):
             self.status.reason, self.status.message = reason, message
             self.status.record(self.now, reason, message)
+
+    def conclude(self, verification: Verification, actor: str = names.OPERATOR) -> None:
+        self.status.verification = verification
+        if verification.lets_it_stay:
+            self.status.deadline = None
+            self.expire_after(self.undo_ttl)
+            self.note(Reason.VERIFIED, verification.detail)
+        else:
+            self.enter(OperationPhase.RESTORING, Reason.VERIFICATION_FAILED, verification.detail.rstrip("."), actor)
 
     def expire_after(self, duration: timedelta) -> None:
         self.status.expires_at = self.now.replace(microsecond=0) + duration
@@ -145,7 +160,7 @@ def _next(operation: ReversibleOperation) -> str | None:
         return names.request_command("reversibleoperation", operation.namespace, operation.name, verb)
 
     status, plan = operation.status, operation.spec.plan
-    if status.phase is OperationPhase.PENDING_APPROVAL:
+    if status.phase is OperationPhase.PENDING_APPROVAL or awaits_acceptance(operation):
         return command(OperationRequest.APPROVE)
     if status.phase is OperationPhase.RESTORE_FAILED and status.reason != Reason.ARTIFACT_MISSING:
         return command(OperationRequest.RESTORE)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from understudy.api.base import timestamp
 from understudy.api.operation import Plan, Reason, Verification
 from understudy.api.terms import OperationPhase
+from understudy.detect.failures import is_working
 from understudy.kube.queue import earliest
 from understudy.operations import mandate, real_run, records
 from understudy.operations.draft import Draft
@@ -46,23 +47,47 @@ async def follow(draft: Draft, plan: Plan, running_since: datetime) -> datetime 
     workload = await mandate.require_cause(draft, plan)
     status = draft.status
     deadline = status.deadline or draft.now
-    if draft.now >= deadline:
-        last_chance = max(deadline, running_since) + _TIME_TO_JUDGE  # also if no operator was there to judge it
-        if draft.now < last_chance and _ended_in_time(draft, workload, deadline):
-            return last_chance
-        raise _overdue(deadline)
-    if workload.rollout:
-        draft.note(Reason.VERIFYING, f"the rollout of {workload.target} checks it")
+    if status.doubt:
+        if draft.now >= deadline:
+            raise Obstacle(Reason.DEADLINE_PASSED, f"nobody accepted its run by {timestamp(deadline)}: {status.doubt}")
         return deadline
+    if draft.now >= deadline:
+        if ended_at := _check_ended_at(draft, workload, deadline):
+            last_chance = max(ended_at, deadline, running_since) + _TIME_TO_JUDGE  # also if no operator was there
+            if draft.now < last_chance:
+                return last_chance
+            raise _overdue(deadline)
+        _wait_longer(draft, plan, workload, deadline)
+    if workload.rollout:
+        if status.reason != Reason.OVERDUE:
+            draft.note(Reason.VERIFYING, f"the rollout of {workload.target} checks it")
+        return status.deadline
     async with draft.acting():
         return earliest(await real_run.see_to(draft, plan, workload), status.deadline)
 
 
-def _ended_in_time(draft: Draft, workload: Workload, deadline: datetime) -> bool:
+def _check_ended_at(draft: Draft, workload: Workload, deadline: datetime) -> datetime | None:
     if workload.rollout:
-        return workload.rollout.complete
-    runs = [run for run in draft.world.runs_of(workload) if draft.status.run and run.uid == draft.status.run.uid]
-    return any(run.finished_at and run.finished_at <= deadline for run in runs)
+        return deadline if workload.rollout.complete else None
+    run = real_run.find(draft, workload)
+    return run.finished_at if run else None
+
+
+def _wait_longer(draft: Draft, plan: Plan, workload: Workload, deadline: datetime) -> None:
+    """The deadline is a guess unless the owner set it, and work is not stopped on a guess. Raises Obstacle."""
+    world, status = draft.world, draft.status
+    is_guess = mandate.rules_of(draft, workload).limits.run_timeout is None
+    own = real_run.find(draft, workload)
+    runs = [own] if own else [] if status.run else world.runs_of(workload)
+    working = next((run for run in runs if is_working(run, world.pods_of(run))), None)
+    if workload.rollout and is_guess and not (workload.rollout.stalled or workload.suspended):
+        draft.note(Reason.OVERDUE, f"the rollout of {workload.target} is slow; the change stays while it progresses")
+    elif working and (is_guess or working.operation != draft.stored.name):
+        slow = f"job/{working.name} takes longer than expected"
+        draft.note(Reason.OVERDUE, f"{slow}, and is left to work; if it hangs, delete it")
+    elif status.reason not in (Reason.IN_WINDOW, Reason.OVERDUE) or status.run or workload.rollout:
+        raise _overdue(deadline)
+    status.deadline = draft.now + plan.run_timeout
 
 
 def _overdue(deadline: datetime) -> Obstacle:

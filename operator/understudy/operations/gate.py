@@ -57,8 +57,6 @@ def standing_reasons(workload: Workload, rules: Rules, action: OperationType) ->
         reasons.append(f"the policy's mode is {rules.mode}")
     elif permission is not Permission.AUTO:
         reasons.append(f"the policy sets {action} to {permission}")
-    if workload.rollout is None and workload.retries == 0 and not rules.idempotent:
-        reasons.append("it never retries by itself (backoffLimit: 0), and the policy does not say idempotent: true")
     if is_unverifiable(workload):
         reasons.append("no run can check the fix, as it is paused or has no replicas; once approved, the change stays")
     return reasons

@@ -1,12 +1,16 @@
 """Whether the agent still has a cause and the permission for a plan. The operation's own controller asks."""
 
 from understudy.api.incident import Incident
-from understudy.api.operation import Plan, Reason
+from understudy.api.operation import Plan, Reason, Risk
+from understudy.api.policy import Rules
 from understudy.api.terms import Permission, RecoveryPhase
 from understudy.kube.resources import INCIDENTS
+from understudy.operations import run_facts
 from understudy.operations.draft import Draft
 from understudy.operations.gate import standing_reasons
+from understudy.operations.inputs import inputs_digest
 from understudy.operations.reverser import Obstacle
+from understudy.operations.run_gate import RunDecision, decide_run
 from understudy.workloads.workload import Workload
 
 
@@ -42,6 +46,37 @@ def require_permission(draft: Draft, plan: Plan, workload: Workload) -> None:
     is_automatic = not plan.approval_reasons and not draft.status.approved_by
     if is_automatic and (reasons := standing_reasons(workload, rules, action)):
         raise Obstacle(Reason.POLICY_CHANGED, f"it would now need approval: {reasons[0]}")
+
+
+async def require_evidence(draft: Draft, plan: Plan, workload: Workload) -> None:
+    """Raises Obstacle if anything that the plan was made for has changed."""
+    if plan.inputs and plan.inputs != await inputs_digest(draft.world, workload, rules_of(draft, workload)):
+        why = f"{plan.workload}, its ConfigMaps or its lane changed after the plan was made"
+        raise Obstacle(Reason.INPUTS_CHANGED, why)
+
+
+def decide(draft: Draft, plan: Plan, workload: Workload) -> RunDecision:
+    """Ask again whether the plan's run may start. Raises Obstacle if it never may."""
+    facts = run_facts.gather(draft.world, workload, rules_of(draft, workload))
+    decision = decide_run(run_facts.request_of(draft, plan, workload), facts)
+    if decision.adopted:
+        return decision
+    if refusal := decision.refusal:
+        raise Obstacle(refusal.reason, refusal.message)
+    if decision.repeats != plan.repeats:
+        raise Obstacle(Reason.INPUTS_CHANGED, "another run has failed since, with another template")
+    # Whoever approves a plan consents to its run.
+    accepted = {*plan.risks, *([Risk.NO_CONSENT] if draft.status.approved_by or plan.approval_reasons else [])}
+    for risk, why in decision.risks.items():
+        if risk not in accepted:
+            reason = Reason.POLICY_CHANGED if risk is Risk.NO_CONSENT else Reason.INPUTS_CHANGED
+            raise Obstacle(reason, f"it would now need approval: {why}")
+    return decision
+
+
+def rules_of(draft: Draft, workload: Workload) -> Rules:
+    effective = draft.world.policies.effective(workload)
+    return effective.rules if effective else Rules()
 
 
 def _ended(plan: Plan, incident: Incident | None) -> str | None:

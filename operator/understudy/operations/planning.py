@@ -10,6 +10,7 @@ from understudy.operations.artifact import Artifact, Change, Standing, differenc
 from understudy.operations.reverser import Obstacle, Reverser
 from understudy.workloads import fields
 from understudy.workloads.fields import Edit
+from understudy.workloads.metadata import HELM_RELEASE
 from understudy.workloads.workload import Workload
 
 _KUSTOMIZE_HOLD = "kustomize.toolkit.fluxcd.io/reconcile"
@@ -55,9 +56,18 @@ def flux_hold(live: Json) -> list[Edit]:
 def _change(edits: list[Edit], live: Json | None, workload: Workload) -> Change:
     kind, name = edits[0].kind, edits[0].name
     if not edits[0].path:
-        return Change(kind=kind, name=name, created=edits[0].after)
+        # The owner's next deploy may bring a ConfigMap of this name, and must be able to take this one over.
+        content = {key: value for key, value in edits[0].after.items() if key != "immutable"}
+        return Change(kind=kind, name=name, created=content, tags=_helm_tags(workload))
     uid = workload.uid if kind == workload.kind else live and live["metadata"]["uid"]
     return Change(kind=kind, name=name, uid=uid or None, edits=edits)
+
+
+def _helm_tags(workload: Workload) -> Json | None:
+    if not workload.helm_release:
+        return None
+    release = {HELM_RELEASE: workload.helm_release, "meta.helm.sh/release-namespace": workload.namespace}
+    return {"labels": {"app.kubernetes.io/managed-by": "Helm"}, "annotations": release}
 
 
 async def _restart(reverser: Reverser, workload: Workload, action: str) -> Edit:

@@ -1,17 +1,18 @@
 """What the agent can do with an operation: propose it, conclude its verification, withdraw it."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Literal
 
 from understudy.api import names
-from understudy.api.base import Json
+from understudy.api.base import Json, timestamp
 from understudy.api.evidence import Comparison
 from understudy.api.incident import Incident
 from understudy.api.operation import MOST_TARGETS, OperationSpec, Plan, Reason, ReversibleOperation, Verification
 from understudy.api.policy import Rules
 from understudy.api.terms import OperationPhase
 from understudy.diagnose.candidate import Candidate
+from understudy.kube.queue import earliest
 from understudy.kube.resources import OPERATIONS
 from understudy.kube.store import pack
 from understudy.operations import planning, real_run, records
@@ -21,9 +22,12 @@ from understudy.operations.gate import is_unverifiable
 from understudy.operations.refusals import as_obstacles
 from understudy.operations.reverser import Obstacle, Reverser
 from understudy.operations.rights import as_agent
+from understudy.operations.run_gate import RunDecision
 from understudy.operations.run_manifest import RunOrder
 from understudy.workloads.workload import Workload
 from understudy.workloads.world import World
+
+_TIME_TO_REVERT = timedelta(seconds=15)
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,10 @@ class Proposal:
     approval_reasons: list[str]
     hand_over: bool
     run_timeout: timedelta
-    scheduled_time: datetime | None
+    run: RunDecision
     serial: str  # tells this action from the incident's earlier ones
+    inputs: str | None = None
+    requested: bool = False
 
     @property
     def action(self) -> str:
@@ -66,20 +72,31 @@ async def propose(world: World, proposal: Proposal) -> ReversibleOperation:
 
 
 async def conclude(
-    world: World, operation: ReversibleOperation, result: Literal["Passed", "Failed"], detail: str
+    world: World,
+    operation: ReversibleOperation,
+    result: Literal["Passed", "Failed"],
+    detail: str,
+    unusual_volume: str | None = None,
 ) -> ReversibleOperation:
     """Record how the real run was judged. Too late if the revert has begun: look at what is returned."""
     draft = Draft(world, _freshest(world, operation))
     if is_unverified(draft.operation):
-        draft.status.verification = Verification(result=result, time=draft.now, detail=detail)
-        if result == "Passed":
-            draft.status.deadline = None
-            draft.expire_after(draft.undo_ttl)
-            draft.note(Reason.VERIFIED, detail)
-        else:
-            draft.enter(OperationPhase.RESTORING, Reason.VERIFICATION_FAILED, detail.rstrip("."))
+        draft.conclude(Verification(result=result, time=draft.now, detail=detail, unusual_volume=unusual_volume))
         await draft.save()
     return draft.stored
+
+
+async def ask_for_acceptance(world: World, operation: ReversibleOperation, doubt: str) -> None:
+    """The run completed, but proves too little. A person has until just before the next run to accept it."""
+    draft = Draft(world, _freshest(world, operation))
+    if not (draft.plan and is_unverified(draft.operation)) or draft.status.doubt:
+        return
+    cron = draft.workload.cron if draft.workload else None
+    tick = cron.schedule.next_tick(draft.now) if cron else None
+    deadline = earliest(draft.now + draft.plan.approval_ttl, tick and tick - _TIME_TO_REVERT) or draft.now
+    draft.status.doubt, draft.status.deadline = doubt, deadline
+    draft.note(Reason.AWAITING_ACCEPTANCE, f"{doubt}; it is reverted at {timestamp(deadline)} unless it is approved")
+    await draft.save()
 
 
 async def withdraw(world: World, operation: ReversibleOperation, why: str) -> bool:
@@ -120,6 +137,8 @@ async def _proposed_before(world: World, proposal: Proposal) -> ReversibleOperat
 
 async def _plan(world: World, proposal: Proposal) -> Artifact:
     workload, incident = proposal.workload, proposal.incident.name
+    if refusal := proposal.run.refusal:
+        raise Obstacle(refusal.reason, refusal.message)
     trial = Reverser(world.client, as_agent(world, incident).dry_run(), workload.namespace)
     async with as_obstacles(world, workload.namespace, [workload.target]):
         artifact = await planning.plan(trial, workload, proposal.candidate.edits, proposal.action, proposal.hand_over)
@@ -128,7 +147,7 @@ async def _plan(world: World, proposal: Proposal) -> Artifact:
         pack(artifact.to_json())  # raises if it is too large
         if workload.rollout is None:
             name = _name(proposal, artifact)
-            order = RunOrder(name, incident, workload, artifact, proposal.scheduled_time, proposal.run_timeout)
+            order = RunOrder(name, incident, workload, artifact, proposal.run.tick, proposal.run.repeats)
             await real_run.create(trial, order, None)
     return artifact
 
@@ -148,10 +167,15 @@ def _manifest(world: World, proposal: Proposal, artifact: Artifact) -> Json:
         digest=artifact.digest,
         summary=candidate.summary,
         diff=candidate.diff,
-        approval_reasons=proposal.approval_reasons,
+        approval_reasons=[*proposal.run.risks.values(), *proposal.approval_reasons],
         hand_over=proposal.hand_over,
         unverifiable=is_unverifiable(workload),
-        scheduled_time=proposal.scheduled_time,
+        scheduled_time=proposal.run.tick.time,
+        failed_run=proposal.run.tick.failed_name or None,
+        repeats=proposal.run.repeats,
+        risks=list(proposal.run.risks),
+        inputs=proposal.inputs,
+        requested=proposal.requested,
         run_timeout=proposal.run_timeout,
         approval_ttl=proposal.rules.limits.approval_ttl,
         undo_ttl=proposal.rules.limits.undo_ttl,

@@ -11,6 +11,7 @@ from understudy.kube.client import Client
 from understudy.kube.resources import BY_KIND, CONFIG_MAPS, JOBS
 from understudy.operations import snapshot
 from understudy.operations.artifact import Artifact, Change, Standing, edited, undoing
+from understudy.operations.ownership import disown
 from understudy.workloads import fields
 from understudy.workloads.fields import Edit
 
@@ -41,6 +42,7 @@ class Reverser:
     reader: Client
     actor: Client
     namespace: str
+    is_agent: bool = False
 
     async def read(self, changes: Sequence[Change]) -> list[tuple[Change, Json | None]]:
         found = await asyncio.gather(*(self.reader.get(each.resource, self.namespace, each.name) for each in changes))
@@ -69,12 +71,15 @@ class Reverser:
                 await self.make(change, live, anchor)
             elif standing is not Standing.AFTER:
                 raise Obstacle(Reason.STALE, f"the plan is stale: {change.account(live)}")
+            elif live and not change.deleted:  # a crash came between the change and this
+                await self._disown(live)
 
     async def make(self, change: Change, live: Json | None, anchor: Json | None) -> Json | None:
         """Returns the object as it then is."""
         if live is None:
             metadata = {"namespace": self.namespace, "name": change.name, "ownerReferences": [anchor] if anchor else []}
-            return await self.actor.create(CONFIG_MAPS, CONFIG_MAPS.manifest(metadata, **(change.created or {})))
+            manifest = CONFIG_MAPS.manifest(metadata | (change.tags or {}), **(change.created or {}))
+            return await self._disown(await self.actor.create(CONFIG_MAPS, manifest))
         if change.deleted:
             same = {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
             await self.actor.delete(change.resource, self.namespace, change.name, same)
@@ -111,6 +116,7 @@ class Reverser:
         if change.deleted:
             if change.standing(live) is Standing.AFTER:
                 live = await self.actor.create(change.resource, await self._successor(change.deleted))
+            live = live and await self._disown(live)
             if live and snapshot.lacks_status(live) and not rehearsing:
                 patch = {"metadata": {"uid": live["metadata"]["uid"]}, "status": change.deleted["status"]}
                 await self.actor.patch(JOBS, self.namespace, change.name, patch, subresource="status")
@@ -133,7 +139,11 @@ class Reverser:
 
     async def _patch(self, change: Change, live: Json, edits: Sequence[Edit]) -> Json:
         if not edits:
-            return live
-        return await self.actor.patch(
-            change.resource, self.namespace, change.name, locked_patch(live, edits), how="json"
+            return await self._disown(live)
+        patch = locked_patch(live, edits)
+        return await self._disown(
+            await self.actor.patch(change.resource, self.namespace, change.name, patch, how="json"), live
         )
+
+    async def _disown(self, live: Json, before: Json | None = None) -> Json:
+        return live if self.actor.is_dry_run else await disown(self.actor, live, before, adopt=self.is_agent)

@@ -3,18 +3,27 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from understudy.detect.failures import has_started
 from understudy.workloads.pods import Pod
-from understudy.workloads.runs import Outcome, Run
+from understudy.workloads.runs import Run
 from understudy.workloads.workload import Cron
 
 TICK_MARGIN = timedelta(seconds=5)  # for the CronJob's controller to start a run, and for its Job to reach us
 _STARTING = ("", "ContainerCreating", "PodInitializing")
 
 
-def scheduled_since(runs: Sequence[Run], executed_at: datetime) -> Run | None:
-    """The first scheduled run that surely has the change. Times are in whole seconds."""
-    later = (run for run in runs if run.by_cron and run.created_at > executed_at)
-    return next((run for run in later if run.outcome is not Outcome.CANCELLED), None)
+def worked_before(run: Run, pods: Sequence[Pod], moment: datetime) -> bool:
+    """Whether any container had started by then."""
+    starts = [c.started_at for pod in pods for c in pod.containers if c.has_started]
+    has_lost_pods = run.failed_pods + run.finished_shards > sum(pod.has_ended for pod in pods)
+    is_unknown = has_lost_pods or (not run.is_active and not starts)
+    return is_unknown or any(start is None or start < moment for start in starts)
+
+
+def is_in_the_way(run: Run, pods: Sequence[Pod]) -> bool:
+    """A Job that was deleted or has failed may have pods that are still shutting down."""
+    is_stopping = any(c.running_since for pod in pods if not pod.has_ended for c in pod.containers)
+    return (run.is_active and not run.deleting) or is_stopping
 
 
 def crossed_tick(cron: Cron, usual: timedelta | None, now: datetime, *, has_the_fix: bool) -> datetime | None:
@@ -32,7 +41,7 @@ def crossed_tick(cron: Cron, usual: timedelta | None, now: datetime, *, has_the_
 
 def hopeless_from(run: Run, pods: Sequence[Pod], stuck_after: timedelta) -> datetime | None:
     """From when a blocking run may be ended. Never, if a container has started: it may have done part of its work."""
-    if run.suspended or run.reason or any(pod.has_started for pod in pods):
+    if run.suspended or run.reason or has_started(run, pods):
         return None
     waiting = (container.waiting[0] for pod in pods for container in pod.containers if container.waiting)
     return run.created_at if any(reason not in _STARTING for reason in waiting) else run.created_at + stuck_after

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 
-from understudy.api.base import timestamp
 from understudy.api.operation import Plan, Reason
 from understudy.api.policy import Rules
 from understudy.api.terms import OperationPhase, OperationType
@@ -13,7 +12,7 @@ from understudy.operations.draft import Draft
 from understudy.operations.gate import is_unverifiable, second_person_reason
 from understudy.operations.refusals import scrubber_for
 from understudy.operations.reverser import Obstacle
-from understudy.policy.windows import freezing, next_change
+from understudy.operations.run_gate import in_window
 from understudy.workloads.workload import Workload
 
 _ARTIFACT_DUE_WITHIN = timedelta(seconds=30)
@@ -48,6 +47,8 @@ async def prepare(draft: Draft, admission: Admission) -> datetime | None:
     if plan:
         workload = await mandate.require_cause(draft, plan)
         mandate.require_permission(draft, plan, workload)
+        await mandate.require_evidence(draft, plan, workload)
+        mandate.decide(draft, plan, workload)
     elif status.phase is OperationPhase.EXECUTING and not status.approved_by and draft.stored.status.phase:
         await _gate_by_policy(draft)  # it has been held back, and the rules may be stricter now
     if status.phase is OperationPhase.PENDING_APPROVAL:
@@ -78,10 +79,8 @@ def _hold(draft: Draft, plan: Plan, workload: Workload) -> tuple[Reason, str, da
         if place[0] in reach:
             why = f"the policy or window {'/'.join(place)} cannot be read, and might forbid it"
             return Reason.POLICY_CHANGED, why, draft.now + _UNREADABLE_RECHECK
-    if window := freezing(draft.world.policies.windows_over(workload), draft.now):
-        ends = next_change(window, draft.now)
-        until = f" until {timestamp(ends)}" if ends else ""
-        return Reason.IN_WINDOW, f"the maintenance window {window.name} is open{until}", ends
+    if window := in_window(policies.windows_over(workload), draft.now):
+        return window
     if (workload.suspended or is_unverifiable(workload)) and not (plan.unverifiable and is_unverifiable(workload)):
         return Reason.SUSPENDED, f"nothing is changed until {workload.target} is resumed, and can run", None
     return None

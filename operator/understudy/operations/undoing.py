@@ -6,11 +6,13 @@ from datetime import datetime, timedelta
 
 from understudy.api import names
 from understudy.api.operation import Reason
-from understudy.api.terms import OperationPhase
+from understudy.api.terms import OperationPhase, OperationType
+from understudy.detect.failures import is_working
 from understudy.kube.errors import ApiError
-from understudy.operations import real_run, records
+from understudy.operations import mandate, real_run, records
 from understudy.operations.draft import Draft, is_unstarted, owes_a_revert
 from understudy.operations.reverser import Obstacle
+from understudy.workloads.runs import Run
 
 log = logging.getLogger(__name__)
 
@@ -36,15 +38,21 @@ async def restore(draft: Draft) -> None:
     await draft.commit()  # from here on, a late verification changes nothing
     status = draft.status
     cause, why = Reason(status.reason or Reason.REQUESTED), status.message
-    # The CronJob's own run is stopped only for a fault of its own.
-    spare_run = status.run and status.run.adopted and cause not in (Reason.DEADLINE_PASSED, Reason.VERIFICATION_FAILED)
+    workload = draft.workload
+    has_limit = workload is not None and mandate.rules_of(draft, workload).limits.run_timeout is not None
     try:
         with suppress(Obstacle):  # a run that cannot be stopped is no reason to leave the change
             async with draft.acting():
-                await real_run.dismiss(draft, end=not spare_run)
+                await real_run.end_own(draft, even_at_work=has_limit and cause is Reason.DEADLINE_PASSED)
+                await real_run.dismiss(draft)
     except ApiError as error:  # nor is a broken admission webhook on Jobs, once it has had time to mend
         if error.status < 500 or draft.now < status.steps[-1].time + _TIME_TO_STOP_A_RUN:
             raise
+    if working := _working_run(draft, ended_own=has_limit and cause is Reason.DEADLINE_PASSED):
+        if status.restoring_since is None:
+            status.restoring_since = draft.now
+            status.record(draft.now, Reason.RUN_ACTIVE, f"the revert waits for job/{working.name} to end")
+        return
     try:
         changed = await _take_back(draft, cause)
     except Obstacle as obstacle:
@@ -57,6 +65,20 @@ async def restore(draft: Draft) -> None:
     else:
         outcome = "the change was reverted" if changed else "there was no change to take back"
         draft.enter(OperationPhase.RESTORED, cause, f"{why}; {outcome}")
+
+
+def _working_run(draft: Draft, *, ended_own: bool) -> Run | None:
+    """One that began with the unverified change. A revert would swap the ConfigMaps that it has mounted."""
+    status, workload, world = draft.status, draft.workload, draft.world
+    is_verified = status.verification is not None and status.verification.lets_it_stay
+    if not (workload and status.started_at) or is_verified or draft.stored.spec.type is OperationType.RERUN:
+        return None
+    for run in world.runs_of(workload):
+        is_check = status.run is not None and run.name == status.run.name
+        has_it = is_check or status.started_at <= run.created_at <= (status.restoring_since or draft.now)
+        if has_it and is_working(run, world.pods_of(run)) and not (ended_own and run.operation == draft.stored.name):
+            return run
+    return None
 
 
 async def _take_back(draft: Draft, cause: Reason) -> bool:
@@ -99,7 +121,7 @@ async def _let_go(draft: Draft, *, keep_hold: bool) -> None:
     is_undone = status.phase in (OperationPhase.RESTORED, OperationPhase.EXECUTE_FAILED)
     try:
         async with draft.acting():
-            await real_run.dismiss(draft, end=False)
+            await real_run.dismiss(draft)
             artifact = await draft.artifact() if status.started_at and not is_undone else None
             in_use = artifact is not None and any(change.created is not None for change in artifact.changes)
             await records.drop_anchor(world, draft.stored, keep_dependents=in_use)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from functools import lru_cache
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -80,6 +80,13 @@ class Schedule:
 
     def next_tick(self, after: datetime) -> datetime | None:
         return next(iter(self.next_ticks(after, 1)), None)
+
+    def last_tick(self, until: datetime) -> datetime | None:
+        """Within a year. It looks back further and further, since ticks can only be counted forwards."""
+        for minutes in (2, 60, 24 * 60, 32 * 24 * 60, 367 * 24 * 60):
+            if (first := self.next_tick(until - timedelta(minutes=minutes))) and first <= until:
+                return max([first, *takewhile(lambda tick: tick <= until, self.ticks(first))])
+        return None
 
     def _interval(self, text: str) -> timedelta:
         """Whole seconds, and at least one."""

@@ -1,11 +1,12 @@
 """One attempt to recover one incident, as a step of the agent sees it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
 from understudy.api import names
+from understudy.api.base import Json
 from understudy.api.evidence import Comparison, Evidence
 from understudy.api.incident import Incident, IncidentStatus, Recovery
 from understudy.api.policy import Rules
@@ -18,11 +19,15 @@ from understudy.diagnose.case import Case
 from understudy.diagnose.inquiry import Inquiry
 from understudy.kube.resources import INCIDENTS, Handle
 from understudy.kube.store import Unstorable
+from understudy.operations import run_facts
+from understudy.operations.inputs import inputs_digest
+from understudy.operations.run_gate import RunDecision, decide_run
 from understudy.policy.schedule import ScheduleError
 from understudy.workloads.workload import Workload
 from understudy.workloads.world import World
 
 _MOST_MISSED = 2000
+_MOST_RESTARTS = 5  # in an hour
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,52 @@ class Attempt:
         usual = self.facts.ledger.run_timeout(self.rules.limits)
         return self.rules.limits.run_timeout or max(usual, timedelta(seconds=deadline or 0))
 
+    @property
+    def was_edited_since_failure(self) -> bool:
+        workload, mark, failed = self.workload, self.status.watermark, self.status.run
+        if mark is None:
+            return False
+        config_maps = [self.world.config_maps.get(workload.namespace, name) for name in workload.template.config_maps]
+        is_known = failed is not None and failed.template is not None and not failed.custom
+        is_other = (
+            failed.template != workload.template.digest if failed and is_known else workload.edited_at > mark.time
+        )
+        return is_other or any(each and each.edited_at > mark.time for each in config_maps)
+
+    @property
+    def was_asked_for(self) -> bool:
+        return self.recovery.cue == "Retry"
+
+    def decide_run(self, candidate: Candidate) -> RunDecision:
+        request = run_facts.request_for(self.incident, self.status, self.workload)
+        request = replace(request, has_fix=bool(candidate.edits), asked_at=self.now if self.was_asked_for else None)
+        return decide_run(request, run_facts.gather(self.world, self.workload, self.rules))
+
+    async def is_outdated(self) -> bool:
+        """Whether anything that its evidence depends on has changed."""
+        inputs = self.recovery.inputs
+        return inputs is not None and inputs != await inputs_digest(self.world, self.workload, self.rules)
+
+    def start_over(self, why: str) -> None:
+        """Drop the evidence, and have a new attempt look at the workload as it is now."""
+        status = self.status
+        for change in status.changes:
+            change.confirmed = False
+        status.evidence = None
+        if (
+            sum(step.step == "Outdated" and self.now - step.time < timedelta(hours=1) for step in status.steps)
+            >= _MOST_RESTARTS
+        ):
+            self.hand_to_person("KeepsChanging", f"No evidence stays current for long enough: {why}.")
+            return
+        self.record("Outdated", f"The evidence no longer holds, so the attempt begins anew: {why}.")
+        status.recovery, status.cue = None, "Edited"
+
+    def tell_overdue(self, message: str) -> None:
+        if self.recovery.overdue != message:
+            self.recovery.overdue = message
+            self.record("Overdue", message)
+
     async def case(self) -> Case:
         return await self.inquiry.case(self.incident.spec.type, self.status)
 
@@ -98,9 +149,13 @@ class Attempt:
         return (await self.candidates())[self.recovery.chosen or 0]
 
     async def keep_candidates(self, candidates: list[Candidate]) -> None:
+        self.recovery.candidates = await self.keep(
+            "candidates", {"candidates": [each.to_json() for each in candidates]}
+        )
+
+    async def keep(self, kind: str, content: Json) -> str:
         owner = Handle(INCIDENTS, self.incident.namespace, self.incident.name, self.incident.uid)
-        content = {"candidates": [candidate.to_json() for candidate in candidates]}
-        self.recovery.candidates = await self.world.store.put(owner, "candidates", content)
+        return await self.world.store.put(owner, kind, content)
 
     def record(self, step: str, detail: str, actor: str = names.OPERATOR) -> None:
         self.status.record(self.now, step, detail, actor)
@@ -136,5 +191,5 @@ class Attempt:
         self, phase: RecoveryPhase, reason: str, message: str, advice: str | None = None, actor: str = names.OPERATOR
     ) -> None:
         """End, and start the cooldown."""
-        self.facts.ledger.cooldown_until = self.now + self.rules.limits.cooldown
+        self.status.cooldown_until = self.now + self.rules.limits.cooldown
         self.end(phase, reason, message, advice, actor)

@@ -6,9 +6,10 @@ from understudy.api.operation import ReversibleOperation
 from understudy.api.terms import OperationPhase, OperationType, Permission
 from understudy.detect.history import judged
 from understudy.diagnose.candidate import RERUN
-from understudy.operations import gate
+from understudy.operations import gate, run_facts
 from understudy.operations.proposal import Proposal, conclude, propose
 from understudy.operations.reverser import Obstacle
+from understudy.operations.run_gate import RunRequest, decide_run
 from understudy.recovery.attempt import Attempt
 from understudy.workloads.ledger import read_ledger
 from understudy.workloads.runs import Outcome, Run
@@ -32,7 +33,8 @@ async def outcome(attempt: Attempt, dependent: Workload, upstream: Run) -> Outco
     """Of the dependent's first run after the upstream one. Until there is such a run it counts as active."""
     world = attempt.world
     later = (run for run in world.runs_of(dependent) if run.created_at >= upstream.ended_at)
-    runs = (judged(run, world.pods_of(run), dependent) for run in later)
+    interruptions = read_ledger(world.store, dependent).interruptions
+    runs = (judged(run, world.pods_of(run), dependent, interruptions) for run in later if not run.custom)
     run = next((run for run in runs if run.outcome is not Outcome.CANCELLED), None)
     if run is None:
         await _start(attempt, dependent)
@@ -70,7 +72,7 @@ async def _start(attempt: Attempt, dependent: Workload) -> None:
         approval_reasons=gate.approval_reasons(dependent, rules, ledger, RERUN, None, attempt.now),
         hand_over=False,
         run_timeout=ledger.run_timeout(rules.limits),
-        scheduled_time=None,
+        run=decide_run(RunRequest(redoes_success=True), run_facts.gather(world, dependent, rules)),
         serial=f"{attempt.serial}.{dependent.uid}",
     )
     try:

@@ -16,6 +16,7 @@ from understudy.evidence.profile import Profile
 from understudy.evidence.reading import Reading
 from understudy.evidence.verdict import Observed, compare
 from understudy.recovery.attempt import Attempt
+from understudy.workloads.interruptions import find_interruption
 from understudy.workloads.runs import Outcome, Run
 
 _WAITING_FOR_ROOM = (None, "Unschedulable", "FailedCreate", "FailedScheduling")
@@ -28,6 +29,7 @@ class Judgement:
     examination: Examination | None = None  # if the run failed
     failure: str | None = None  # and then how, in a line
     drifted: bool = False  # it shows the drift that the incident is about
+    observed: Observed | None = None  # if the run completed
 
     @property
     def passed(self) -> bool:
@@ -66,11 +68,16 @@ async def judge_run(
         return judgement
 
     pods = await world.final_pods_of(run)
-    run = judged(run, pods, attempt.workload)
+    known = attempt.facts.ledger.interruptions
+    if run.rehearsal and run.outcome is Outcome.SUCCEEDED:
+        known = list(filter(None, [await find_interruption(world.client, run, pods, attempt.now)]))
+    run = judged(run, pods, attempt.workload, known)
     if run.outcome is not Outcome.SUCCEEDED:
         return await judge_failure(attempt, failures.blame(run, pods), aliases)
     _, scrubber = await attempt.inquiry.secrets()
-    return await _judge_success(attempt, await read_output(world, run, attempt.rules, scrubber) or Reading())
+    return await _judge_success(
+        attempt, await read_output(world, run, attempt.rules, scrubber) or Reading(incomplete=True)
+    )
 
 
 async def judge_failure(attempt: Attempt, failure: Failure, aliases: Mapping[str, str] | None = None) -> Judgement:
@@ -96,4 +103,4 @@ async def _judge_success(attempt: Attempt, reading: Reading) -> Judgement:
     if attempt.incident.spec.type == IncidentType.SCHEMA_DRIFT and baseline and reading.profile:
         drift = column_drift(baseline, reading.profile)
     observed = Observed(drift, reading, good is not None, baseline, attempt.runs_missed)
-    return Judgement(compare(observed, attempt.rules), drifted=drift is not None)
+    return Judgement(compare(observed, attempt.rules), drifted=drift is not None, observed=observed)

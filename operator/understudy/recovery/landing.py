@@ -4,16 +4,19 @@ from datetime import datetime
 
 from understudy.api import names
 from understudy.api.incident import IncidentStatus, Recovery
-from understudy.api.operation import Plan, Reason, ReversibleOperation, Verification
+from understudy.api.operation import OperationStatus, Plan, Reason, ReversibleOperation, Verification
 from understudy.api.terms import IncidentType, OperationPhase, OperationType, RecoveryPhase
 from understudy.detect.failures import Failure
+from understudy.detect.stale import skips_ticks
 from understudy.diagnose.notes import save_note
+from understudy.diagnose.remedies import remedies
 from understudy.kube.resources import OPERATIONS
 from understudy.recovery import submitting, verification
 from understudy.recovery.attempt import Attempt
 from understudy.workloads.ledger import Fix
 
 _FIXES_KEPT = 10
+_NO_RUN = (Reason.NOT_NEEDED, Reason.LAUNCHED, Reason.OWN_TEMPLATE)
 
 
 async def follow(attempt: Attempt, name: str) -> datetime | None:
@@ -36,11 +39,15 @@ async def follow(attempt: Attempt, name: str) -> datetime | None:
             attempt.move(RecoveryPhase.EXECUTING, Reason.APPLYING, "The fix is being applied.")
         case OperationPhase.EXECUTING:
             attempt.move(RecoveryPhase.EXECUTING, status.reason or status.phase, f"The plan waits: {status.message}.")
+        case OperationPhase.EXECUTED if status.doubt:
+            _await_acceptance(attempt, status.message or status.doubt)
         case OperationPhase.EXECUTED:
+            if status.reason == Reason.OVERDUE:
+                attempt.tell_overdue(f"It is not verified yet: {status.message}.")
             attempt.move(RecoveryPhase.VERIFYING, status.reason or status.phase, f"Not yet verified: {status.message}.")
             return await verification.verify(attempt, operation)
         case OperationPhase.RESTORING:
-            attempt.move(RecoveryPhase.VERIFYING, "Reverting", "The change is being reverted.")
+            attempt.move(RecoveryPhase.VERIFYING, "Reverting", _reverting(status))
         case OperationPhase.RESTORED | OperationPhase.RESTORE_FAILED:
             await _after_revert(attempt, operation)
         case _:
@@ -59,11 +66,14 @@ async def _find(attempt: Attempt, name: str) -> ReversibleOperation | None:
 async def _catch_up(attempt: Attempt, operation: ReversibleOperation, plan: Plan) -> None:
     """Tell of the approval and of the change once each, however many phases passed unseen."""
     status, recovery = operation.status, attempt.recovery
+    if recovery.reason == Reason.AWAITING_ACCEPTANCE:
+        return
     if status.approved_by and recovery.phase not in (RecoveryPhase.EXECUTING, RecoveryPhase.VERIFYING):
         attempt.record("Approved", f"Approved {operation.name}.", status.approved_by)
     if status.executed_at is None:
         return
-    recovery.last_run_at = (status.run and status.run.started_at) or status.executed_at
+    if status.run or attempt.workload.rollout:
+        recovery.last_run_at = (status.run and status.run.started_at) or status.executed_at
     if recovery.phase is RecoveryPhase.VERIFYING:
         return
     if operation.spec.type is OperationType.RERUN:
@@ -84,6 +94,18 @@ def _await_approval(attempt: Attempt, plan: Plan) -> None:
         attempt.record(waiting, message)
 
 
+def _await_acceptance(attempt: Attempt, why: str) -> None:
+    if attempt.recovery.reason != Reason.AWAITING_ACCEPTANCE:
+        message = f"The fix needs a person's word: {why}."
+        attempt.move(RecoveryPhase.AWAITING_APPROVAL, Reason.AWAITING_ACCEPTANCE, message)
+        attempt.record(Reason.AWAITING_ACCEPTANCE, message)
+
+
+def _reverting(status: OperationStatus) -> str:
+    waits = [step.detail for step in status.steps[-3:] if status.restoring_since and step.step == Reason.RUN_ACTIVE]
+    return f"The change is being reverted: {waits[-1]}." if waits else "The change is being reverted."
+
+
 def _never_started(attempt: Attempt, operation: ReversibleOperation, plan: Plan) -> None:
     status, subject, abandoned = operation.status, f"The plan to {plan.summary}", RecoveryPhase.ABANDONED
     reason = status.reason or str(status.phase)
@@ -95,6 +117,10 @@ def _never_started(attempt: Attempt, operation: ReversibleOperation, plan: Plan)
             attempt.give_up(abandoned, "Rejected", f"{subject} was rejected.", actor=person)
         case OperationPhase.EXPIRED:
             attempt.give_up(abandoned, reason, f"{subject} has expired: {status.message}.")
+        case _ if reason == Reason.INPUTS_CHANGED:
+            attempt.start_over(status.message or reason)
+        case _ if reason in _NO_RUN:
+            attempt.hand_to_person(reason, f"{subject} was withdrawn: {status.message}.")
         case _:  # no cooldown, as nothing speaks against the fix
             attempt.end(abandoned, reason, f"{subject} was withdrawn: {status.message}.")
 
@@ -102,7 +128,7 @@ def _never_started(attempt: Attempt, operation: ReversibleOperation, plan: Plan)
 async def _succeed(attempt: Attempt, operation: ReversibleOperation, plan: Plan, verified: Verification) -> None:
     await verification.keep_judgement(attempt, operation)
     candidate = await attempt.chosen()
-    attempt.facts.ledger.cooldown_until = None
+    attempt.status.cooldown_until = None
     if candidate.note and verified.result == "Passed":
         note = await save_note(attempt.world, await attempt.case(), candidate.note)
         attempt.record("NoteSaved", f"{note} awaits a person.")
@@ -111,6 +137,9 @@ async def _succeed(attempt: Attempt, operation: ReversibleOperation, plan: Plan,
         return
     if plan.hand_over:
         attempt.end(RecoveryPhase.MITIGATED, "HandedOver", f"{verified.detail} Git still has the fault.")
+    elif attempt.incident.spec.type == IncidentType.STALE and skips_ticks(attempt.workload, attempt.now):
+        advice = (await remedies(attempt.world, await attempt.case())).advice
+        attempt.hand_to_person("NotScheduled", f"{verified.detail} But its schedule still starts no runs.", advice)
     elif verified.result == "Unverified":
         attempt.end(RecoveryPhase.RECOVERED, "Unverified", "The fix was approved and applied; no run could check it.")
     else:
@@ -128,6 +157,10 @@ async def _after_revert(attempt: Attempt, operation: ReversibleOperation) -> Non
         message = f"The run {status.run.name} went missing, and is not started again."
         advice = f"Check whether {status.run.name} did its work before anything runs again."
         attempt.give_up(RecoveryPhase.NEEDS_HUMAN, "RunMissing", message, advice)
+    elif status.reason == Reason.INPUTS_CHANGED:
+        attempt.start_over(status.message or status.reason)
+    elif status.reason in _NO_RUN:
+        attempt.hand_to_person(status.reason or "", f"{operation.name} was stopped: {status.message}.")
     elif status.verification and failure and may_run_again:
         await _diagnose_again(attempt, failure, status.verification.detail)
     elif status.verification:
@@ -164,5 +197,6 @@ async def _diagnose_again(attempt: Attempt, failure: Failure, why: str) -> None:
     attempt.record("RerunFailed", why)
     await attempt.inquiry.diagnose_failure(status, attempt.incident.spec.type, failure)
     status.released_at = recovery.operation = recovery.chosen = recovery.secret_versions = None
-    recovery.signature = status.signature
+    if recovery.signature != status.signature:
+        recovery.signature, recovery.unconfirmed = status.signature, None
     attempt.move(RecoveryPhase.DIAGNOSING, "RerunFailed", why)

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from understudy.api.durations import format_duration
+from understudy.api.operation import Reason
 from understudy.api.terms import FailureClass, IncidentType, RecoveryPhase
 from understudy.diagnose.candidate import RERUN
 from understudy.diagnose.case import Case
@@ -12,6 +13,7 @@ from understudy.evidence.wording import counted
 from understudy.operations.rights import missing_rights
 from understudy.recovery import consulting, shortlist
 from understudy.recovery.attempt import Attempt
+from understudy.recovery.outputs import offer_passed
 
 _FIRST_WAIT = timedelta(seconds=5)
 _LONGEST_WAIT = timedelta(minutes=30)
@@ -29,6 +31,8 @@ async def plan(attempt: Attempt) -> datetime | None:
         attempt.hand_to_person("LeftToPeople", f"No fix is tried: {workload.adapter.left_to_people}.")
     elif problem := await missing_rights(attempt.world, workload.namespace):
         attempt.hand_to_person("NoRights", "The agent may not act in this namespace.", problem)
+    elif recovery.unconfirmed is not None and _has_actions_left(attempt):
+        await _offer_unconfirmed(attempt, recovery.unconfirmed)
     elif _has_actions_left(attempt):
         await _apply_rules(attempt)
     else:
@@ -63,6 +67,14 @@ def rerun_wait(reruns: int, is_canary: bool) -> timedelta:
     return min(_FIRST_WAIT * int(factor ** min(reruns, 12)), longest)
 
 
+async def _offer_unconfirmed(attempt: Attempt, index: int) -> None:
+    """The second control passed, but a re-run has failed as before. So the lane had only moved on."""
+    attempt.recovery.unconfirmed = None
+    await offer_passed(
+        attempt, index, "the unchanged workload passed in the lane after the fix had, but still fails in production"
+    )
+
+
 def _has_actions_left(attempt: Attempt) -> bool:
     recovery, most = attempt.recovery, attempt.rules.limits.max_actions
     probing = attempt.is_canary and most > 0 and attempt.now < recovery.started_at + _LONGEST_OUTAGE
@@ -73,12 +85,20 @@ async def _apply_rules(attempt: Attempt) -> None:
     recovery, status = attempt.recovery, attempt.status
     is_first, has_waited = recovery.actions == 0, recovery.not_before is not None
     recovery.not_before = None
-    if recovery.cue == "Retry" and is_first and not has_waited and attempt.failure:
+    if recovery.cue in ("Retry", "Edited") and is_first and not has_waited and attempt.failure:
         await attempt.inquiry.diagnose_failure(status, attempt.incident.spec.type, attempt.failure)
     case = await attempt.case()
     found = await remedies(attempt.world, case)
     candidates, hunches = shortlist.allowed(attempt, found.candidates), shortlist.allowed(attempt, found.hunches)
 
+    if (
+        is_first
+        and not has_waited
+        and not _is_rehearsed(attempt)
+        and any(c.edits for c in candidates)
+        and await try_the_edit(attempt)
+    ):
+        return
     if is_first and _is_mended_elsewhere(attempt, case, found) and shortlist.allowed(attempt, [RERUN]):
         await shortlist.take_up(attempt, [RERUN])
     elif hunches and not has_waited and _may_test_a_hunch(attempt):
@@ -93,8 +113,23 @@ async def _apply_rules(attempt: Attempt) -> None:
 
 def _may_test_a_hunch(attempt: Attempt) -> bool:
     """Once in an attempt, and only where a rehearsal can prove it. A cue brings its own re-run first."""
-    is_rehearsed = attempt.rules.rehearsal is not None and attempt.rules.verify.mode != "Real"
-    return is_rehearsed and attempt.recovery.actions == (1 if attempt.recovery.cue else 0)
+    return _is_rehearsed(attempt) and attempt.recovery.actions == (0 if attempt.recovery.cue in (None, "Edited") else 1)
+
+
+def _is_rehearsed(attempt: Attempt) -> bool:
+    return attempt.rules.rehearsal is not None and attempt.rules.verify.mode != "Real"
+
+
+async def try_the_edit(attempt: Attempt) -> bool:
+    """The owner may have fixed it forward. Then a run of what is there now goes before undoing anything."""
+    is_a_run = attempt.incident.spec.type == IncidentType.RUN_FAILED and shortlist.allowed(attempt, [RERUN])
+    if attempt.recovery.cue not in (None, "Edited") or not is_a_run or not attempt.was_edited_since_failure:
+        return False
+    caution = "it was edited after it failed, and that edit has not run in production yet"
+    await shortlist.take_up(
+        attempt, [RERUN.model_copy(update={"summary": "run it as it is now", "cautions": [caution]})]
+    )
+    return True
 
 
 def _wait_to_rerun(attempt: Attempt) -> None:
@@ -106,21 +141,13 @@ def _wait_to_rerun(attempt: Attempt) -> None:
 def _is_mended_elsewhere(attempt: Attempt, case: Case, found: Remedies) -> bool:
     """Whether the cause seems to have been dealt with, so that a plain re-run goes before any remedy."""
     match attempt.recovery.cue:
-        case None:
+        case None | "Edited":
             failed = attempt.failure.run if attempt.failure else None
             is_credential = attempt.status.failure_class is FailureClass.CREDENTIAL
             return is_credential and failed is not None and case.secrets.were_edited_after(failed.created_at)
         case "Retry" if found.candidates and found.candidates[0].edits:
-            return _was_edited_since_failure(attempt)  # if not, the rules' candidates are the better bet
+            return attempt.was_edited_since_failure  # if not, the rules' candidates are the better bet
     return True
-
-
-def _was_edited_since_failure(attempt: Attempt) -> bool:
-    if attempt.facts.ledger.cooldown_until is not None:
-        return False  # the edit may be the agent's own revert
-    workload, mark = attempt.workload, attempt.status.watermark
-    config_maps = [attempt.world.config_maps.get(workload.namespace, name) for name in workload.template.config_maps]
-    return mark is not None and any(each and each.edited_at > mark.time for each in (workload, *config_maps))
 
 
 def _leave_to_person(attempt: Attempt, case: Case, found: Remedies) -> None:
@@ -129,5 +156,9 @@ def _leave_to_person(attempt: Attempt, case: Case, found: Remedies) -> None:
         recovery.secret_versions = recovery.secret_versions or case.secrets.fingerprint
     if denied := sorted({each.action for each in found.candidates if shortlist.is_denied(attempt, each)}):
         attempt.hand_to_person("Denied", f"The policy denies {' and '.join(denied)}.")
+    elif launcher := attempt.workload.launcher:
+        message = f"{launcher.name} launched it, so no run is started here."
+        advice = None if found.candidates else found.advice
+        attempt.hand_to_person(Reason.LAUNCHED, message, " ".join(filter(None, [message, advice])))
     else:
         attempt.hand_to_person(found.reason, found.advice or "No rule has a fix for this failure.", found.advice)

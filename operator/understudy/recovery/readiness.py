@@ -107,7 +107,8 @@ def wants_attempt(status: IncidentStatus) -> bool:
 
 def _hold(status: IncidentStatus, around: Surroundings) -> Hold | None:
     """What keeps an attempt from beginning, or from going on to the gate."""
-    asked = "Retry" in (status.cue, status.recovery.cue if status.recovery and is_under_way(status) else None)
+    cues = (status.cue, status.recovery.cue if status.recovery and is_under_way(status) else None)
+    asked = "Retry" in cues
     if around.type != IncidentType.DRILL:
         if status.root_incident and not asked:
             return Hold("Folded", f"it waits for {status.root_incident}, which explains it")
@@ -115,7 +116,7 @@ def _hold(status: IncidentStatus, around: Surroundings) -> Hold | None:
             return Hold("InWindow", f"it waits for the maintenance window {around.window} to end")
         if around.suspended:
             return Hold("Suspended", "it waits until the workload is resumed")
-        if around.cooldown_until and around.now < around.cooldown_until and not asked:
+        if around.cooldown_until and around.now < around.cooldown_until and not asked and "Edited" not in cues:
             until = around.cooldown_until
             return Hold(
                 "Cooldown", f"it cools down until {until:%Y-%m-%d %H:%M:%S} UTC after an earlier attempt", until
@@ -141,7 +142,7 @@ def begin(status: IncidentStatus, now: datetime) -> None:
     if earlier and earlier.phase is RecoveryPhase.MITIGATED and is_same_fault:
         # Git still has the fault, so the proven fix goes through the gate again with no new rehearsal.
         status.recovery.candidates, status.recovery.chosen = earlier.candidates, earlier.chosen
-        status.recovery.actions = 1
+        status.recovery.actions, status.recovery.inputs = 1, earlier.inputs
         if status.evidence:
             status.evidence.real_run = None
     else:
@@ -163,7 +164,8 @@ def stand_down(incident_type: str, status: IncidentStatus, now: datetime) -> Non
         recovery.message = "The policy no longer lets the agent act; an unverified change is reverted."
         status.record(now, recovery.phase, recovery.message)
     elif incident_type in ABOUT_OUTPUT and not (recovery and recovery.failure_count >= status.failure_count):
-        suspect = f" The likeliest cause: {status.changes[0].summary}." if status.changes else " Nothing changed here."
+        best = next((change for change in status.changes if change.confidence != "Low"), None)
+        suspect = f" The likeliest cause: {best.summary}." if best else " No recent change here explains it."
         status.recovery = Recovery(
             phase=RecoveryPhase.TRIAGED,
             reason="NoAction",

@@ -9,6 +9,7 @@ from understudy.diagnose.candidate import Candidate
 from understudy.diagnose.classify import Classification
 from understudy.diagnose.remedy.rollback import one_more
 from understudy.diagnose.workbench import Workbench
+from understudy.operations.inputs import inputs_digest
 from understudy.recovery.attempt import Attempt
 
 
@@ -17,6 +18,8 @@ def allowed(attempt: Attempt, candidates: Iterable[Candidate]) -> list[Candidate
     if run and (run.work_done or (is_stuck and run.started)):
         return []  # every fix ends in a run, which would repeat work that is done or still going
     pointless = OperationType.RERUN if is_stuck else None  # the stuck run may yet start
+    if attempt.workload.launcher and not attempt.was_asked_for:
+        pointless = OperationType.RERUN  # its launcher does that
     found = [each for each in candidates if each.action is not pointless and not is_denied(attempt, each)]
     return found[: attempt.rules.limits.max_candidates]
 
@@ -32,7 +35,9 @@ async def take_up(attempt: Attempt, fresh: Sequence[Candidate], tried: Sequence[
     is_rerun = bool(fresh) and not fresh[0].edits
     if is_rerun or not tried:
         attempt.status.evidence = None
-
+        attempt.recovery.inputs = (
+            None if is_rerun or not fresh else await inputs_digest(attempt.world, attempt.workload, attempt.rules)
+        )
     if is_rerun:
         attempt.move(RecoveryPhase.DIAGNOSING, "Planned", "A plain re-run needs no rehearsal.")
         attempt.choose(len(tried), fresh[0])

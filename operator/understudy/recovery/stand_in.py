@@ -7,19 +7,16 @@ from datetime import timedelta
 from understudy.api import names
 from understudy.api.base import Json
 from understudy.api.lane import ConfigMapSwap, Lane
+from understudy.diagnose.overrides import POD_FIELDS, VOLUME_KINDS
 from understudy.kube.resources import CONFIG_MAPS, JOBS, NETWORK_POLICIES, SECRETS, Key, Resource
+from understudy.operations.inputs import JOB_SHAPE
 from understudy.workloads.revisions import Revision
 from understudy.workloads.runs import run_of
 from understudy.workloads.secrets import Secret
 from understudy.workloads.template import containers, generator_name, main_container, references, rename
+from understudy.workloads.ticks import NO_TICK, Tick
 
-_POD_FIELDS = (
-    *("containers", "initContainers", "volumes", "imagePullSecrets", "securityContext", "resources", "os"),
-    *("nodeSelector", "tolerations", "runtimeClassName", "hostAliases", "shareProcessNamespace", "hostUsers"),
-)
-_VOLUME_KINDS = ("configMap", "secret", "emptyDir", "downwardAPI", "projected", "image")
 _PROJECTED_KINDS = ("configMap", "secret", "downwardAPI")
-_JOB_FIELDS = ("completions", "parallelism", "completionMode", "successPolicy")
 _PULL_SECRET_TYPES = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
 _MARK = "UNDERSTUDY_REHEARSAL"
 _DNS = {"ports": [{"protocol": "UDP", "port": 53}, {"protocol": "TCP", "port": 53}]}
@@ -80,6 +77,7 @@ class Supplies:
     swapped_config_maps: Mapping[str, Json] = field(default_factory=dict)
     secrets: Mapping[str, Secret] = field(default_factory=dict)
     pull_secrets: tuple[str, ...] = ()  # its ServiceAccount's
+    tick: Tick = NO_TICK
 
 
 def build(stage: Stage, lane: Lane, supplies: Supplies, timeout: timedelta, domain: str) -> list[tuple[Resource, Json]]:
@@ -92,18 +90,21 @@ def build(stage: Stage, lane: Lane, supplies: Supplies, timeout: timedelta, doma
     for reference in list(references(pod_spec)):
         rename(pod_spec, reference, stage.copy_name(reference.name))
     seconds = int(timeout.total_seconds())
-    shape = {key: supplies.job_spec[key] for key in _JOB_FIELDS if key in supplies.job_spec}
+    shape = {key: supplies.job_spec[key] for key in JOB_SHAPE if key in supplies.job_spec}
+    job = stage.job(pod_spec, min(template.deadline or seconds, seconds), shape)
+    job["metadata"]["name"] = names.derive(f"rehearsal-{stage.workload.name}", stage.id + supplies.tick.suffix, 52)
+    supplies.tick.stamp(job)
     return [
         (NETWORK_POLICIES, stage.network_policy([_DNS, *_egress(lane, stage.workload.namespace)])),
         *((CONFIG_MAPS, manifest) for manifest in config_maps),
         *((SECRETS, manifest) for manifest in secrets),
-        (JOBS, stage.job(pod_spec, min(template.deadline or seconds, seconds), shape)),
+        (JOBS, job),
     ]
 
 
 def _pod_spec(stage: Stage, lane: Lane, template: Json, pull_secrets: tuple[str, ...], domain: str) -> Json:
     original = template["spec"]
-    spec = {key: original[key] for key in _POD_FIELDS if key in original}
+    spec = {key: original[key] for key in POD_FIELDS if key in original}
     spec["volumes"] = [_volume(volume) for volume in spec.get("volumes", [])]
     spec.setdefault("imagePullSecrets", [{"name": name} for name in pull_secrets])
     if node_affinity := original.get("affinity", {}).get("nodeAffinity"):
@@ -145,7 +146,7 @@ def _volume(volume: Json) -> Json:
     if projected := volume.get("projected"):
         sources = [source for source in projected.get("sources", []) if source.keys() <= set(_PROJECTED_KINDS)]
         return {"name": volume["name"], "projected": projected | {"sources": sources}}
-    return volume if any(kind in volume for kind in _VOLUME_KINDS) else {"name": volume["name"], "emptyDir": {}}
+    return volume if any(kind in volume for kind in VOLUME_KINDS) else {"name": volume["name"], "emptyDir": {}}
 
 
 def _secrets(stage: Stage, lane: Lane, pod_spec: Json, found: Mapping[str, Secret]) -> list[Json]:

@@ -15,6 +15,16 @@ _OVERTAKEN = "If that edit mends it, the next healthy run ends the incident."
 async def submit(attempt: Attempt) -> None:
     world, workload, recovery = attempt.world, attempt.workload, attempt.recovery
     candidate, comparison = await attempt.chosen(), attempt.comparison
+    if await attempt.is_outdated():
+        attempt.start_over("the workload, its ConfigMaps or its lane changed after the fix was chosen")
+        return
+    run = attempt.decide_run(candidate)
+    if run.refusal and run.refusal.reason is Reason.LAUNCHED:
+        fix = f"The fix belongs where it is defined: {candidate.summary}." if candidate.edits else ""
+        attempt.hand_to_person(
+            "HandedOver" if fix else Reason.LAUNCHED, f"No run is started: {run.refusal.message}. {fix}".strip()
+        )
+        return
     hand_over = gate.hands_over(workload, attempt.rules, candidate, world.config_maps)
     if hand_over and workload.rollout:
         attempt.hand_to_person("HandedOver", f"The fix belongs in Git: {candidate.summary}.")
@@ -35,8 +45,10 @@ async def submit(attempt: Attempt) -> None:
         approval_reasons=reasons,
         hand_over=hand_over,
         run_timeout=attempt.run_timeout(_deadline(attempt, candidate)) + downstream.allowance(attempt),
-        scheduled_time=attempt.status.run.scheduled_time if attempt.status.run else None,
+        run=run,
         serial=attempt.serial,
+        inputs=recovery.inputs,
+        requested=attempt.was_asked_for,
     )
     # Its run stands in for the latest failure, which must not get a second one from another attempt.
     recovery.failure_count = attempt.status.failure_count

@@ -12,6 +12,7 @@ from understudy.policy.selection import Namespace
 from understudy.recovery.scratch import Scratch
 from understudy.recovery.stand_in import Stage
 from understudy.workloads.dependencies import EXTERNAL, parse_dependencies
+from understudy.workloads.metadata import Seen
 from understudy.workloads.pods import Pod
 from understudy.workloads.runs import Run
 from understudy.workloads.workload import Workload
@@ -31,6 +32,7 @@ class Wakeups:
             cache.listeners.append(self._on_workload)
         world.runs.listeners.append(self._on_run)
         world.pods.listeners.append(self._on_pod)
+        world.config_maps.listeners.append(self._on_config_map)
         world.incidents.listeners.append(self._on_incident)
         world.operations.listeners.append(self._on_operation)
         world.policies.cache.listeners.append(self._on_policy)
@@ -40,6 +42,7 @@ class Wakeups:
         keys = [Key(OPERATIONS.kind, o.namespace, o.name) for o in world.operations]
         keys += [*map(subject_of, world.incidents), *(workload.key for workload in world.workloads)]
         keys += [Key(own.KIND, own.namespace, own.name) for own in (*world.policies.windows, *world.policies.cache)]
+        keys += {stored.history_of for stored in world.store.cache if stored.history_of}  # its workload may be gone
         for key in keys:
             self._add(key)
 
@@ -77,6 +80,12 @@ class Wakeups:
             self._add(runs[0].workload)
             if new and self._is_watched(runs[0].workload):
                 self._save_logs(old, new)
+
+    def _on_config_map(self, old: Seen | None, new: Seen | None) -> None:
+        if seen := new or old:
+            for workload in self._world.workloads.using_config_map(seen.namespace, seen.name):
+                if self._world.incidents.find(workload.key):
+                    self._add(workload.key)
 
     def _is_watched(self, key: Key) -> bool:
         workload = self._world.workloads.get(key)

@@ -29,6 +29,7 @@ class GoodRun(Model):
     started_at: Time
     finished_at: Time
     secrets: dict[str, str] = {}  # each Secret's version, where they may be read
+    config_versions: dict[str, int] = {}  # of the ConfigMaps whose content is in `revision`
     commit: str | None = None
 
 
@@ -47,6 +48,23 @@ class PastChange(Model):
     commit: str | None = None
 
 
+class EmptyRuns(Model):
+    """When a workload has put out nothing, as far as it takes to tell whether that is usual."""
+
+    counted_since: Time
+    lately: list[Time] = []  # the last two that were no weekend's; a streak that opened an incident is one
+    weekends: list[Time] = []  # one for each day
+    streak_since: Time | None = None  # the first of a streak that opened an incident
+
+
+class Interruption(Model):
+    """A Job that is Complete, although it was stopped. Only its pod or an Event showed that, and both go."""
+
+    uid: str
+    reason: str
+    message: str
+
+
 class Fix(Model):
     time: Time
     digest: str
@@ -63,7 +81,12 @@ class Ledger(Model):
     volumes: list[Volume] = []
     changes: list[PastChange] = []
     fixes: list[Fix] = []  # of the last day
-    cooldown_until: Time | None = None
+    empty_runs: EmptyRuns | None = None
+    emptied_columns: list[str] = []  # that the last run's incident is about
+    optional_columns: list[str] = []  # known to be empty at times
+    interruptions: list[Interruption] = []
+    false_success_at: Time | None = None  # the CronJob's lastSuccessfulTime, if it is that of a run that does not count
+    cooldown_until: Time | None = None  # only the first release wrote it
     read_from: str | None = Field(None, exclude=True)  # the stored text
 
     @property
@@ -79,10 +102,13 @@ class Ledger(Model):
 
 def read_ledger(store: Store, workload: Workload) -> Ledger:
     """A fresh copy. One that cannot be read is never overwritten: it may hold a cooldown, or be a later release's."""
-    note = store.note(workload.owner)
+    note = store.note(workload.history)
     try:
-        ledger = Ledger.model_validate_json(note) if note else Ledger()
+        text = note or store.inherited_note(workload.history)
+        ledger = Ledger.model_validate_json(text) if text else Ledger()
     except ValidationError:
+        if not note:
+            return Ledger()
         afresh = f"kubectl -n {workload.namespace} delete controllerrevision {note_name(workload.owner)}"
         raise Unstorable(
             f"the ledger of {workload.target} is damaged, or from a later release; to start afresh: {afresh}"
@@ -93,9 +119,9 @@ def read_ledger(store: Store, workload: Workload) -> Ledger:
 
 async def write_ledger(store: Store, workload: Workload, ledger: Ledger) -> None:
     """Writes only a change. Raises Conflict if the stored one is no longer the one that was read."""
-    if store.note(workload.owner) != ledger.read_from:
+    if store.note(workload.history) != ledger.read_from:
         raise Conflict(409, "Conflict", f"the ledger of {workload.target} has changed")
     if ledger.read_from or ledger != Ledger():
         note = ledger.model_dump_json(by_alias=True, exclude_none=True)
-        await store.write_note(workload.owner, note)
+        await store.write_note(workload.history, note)
         ledger.read_from = note

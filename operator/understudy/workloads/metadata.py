@@ -9,6 +9,7 @@ from typing import Literal
 from understudy.api import names
 from understudy.api.base import Json
 
+HELM_RELEASE = "meta.helm.sh/release-name"
 _COMMIT_KEYS = (names.COMMIT, "org.opencontainers.image.revision", "app.kubernetes.io/commit")
 _FLUX_LABELS = ("kustomize.toolkit.fluxcd.io", "helm.toolkit.fluxcd.io")
 _SYNC_MANAGERS: dict[str, Literal["ArgoCD", "Flux"]] = {

@@ -20,6 +20,7 @@ class Exit:
     reason: str
     message: str
     finished_at: datetime | None
+    started_at: datetime | None = None
 
     @property
     def is_failure(self) -> bool:
@@ -40,6 +41,11 @@ class Container:
     @property
     def has_started(self) -> bool:
         return bool(self.running_since or self.last_exit)
+
+    @property
+    def started_at(self) -> datetime | None:
+        """Of its latest life."""
+        return self.running_since or (self.last_exit.started_at if self.last_exit else None)
 
     @property
     def last_exit(self) -> Exit | None:
@@ -158,4 +164,5 @@ def _exit(state: Json) -> Exit | None:
     if not (ended := state.get("terminated")):
         return None
     reason = sys.intern(ended.get("reason", ""))
-    return Exit(ended["exitCode"], reason, ended.get("message", ""), moment(ended.get("finishedAt")))
+    times = moment(ended.get("finishedAt")), moment(ended.get("startedAt"))
+    return Exit(ended["exitCode"], reason, ended.get("message", ""), *times)

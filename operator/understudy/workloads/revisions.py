@@ -32,9 +32,12 @@ class Revisions:
         self._client = client
         self._store = store
 
-    async def read_config_maps(self, namespace: str, wanted: Iterable[str]) -> dict[str, Json]:
+    async def fetch_config_maps(self, namespace: str, wanted: Iterable[str]) -> dict[str, Json]:
         manifests = await asyncio.gather(*(self._client.get(CONFIG_MAPS, namespace, name) for name in wanted))
-        return {manifest["metadata"]["name"]: config_content(manifest) for manifest in manifests if manifest}
+        return {manifest["metadata"]["name"]: manifest for manifest in manifests if manifest}
+
+    async def read_config_maps(self, namespace: str, wanted: Iterable[str]) -> dict[str, Json]:
+        return {name: config_content(each) for name, each in (await self.fetch_config_maps(namespace, wanted)).items()}
 
     async def live(self, namespace: str, template: Template) -> Revision:
         """What a run of this template would start with now."""
@@ -59,11 +62,11 @@ class Revisions:
     async def save(self, workload: Workload, revision: Revision) -> str:
         """Store what is new of it. Each ConfigMap is a record of its own, as it can fill one."""
         config_maps = {
-            name: await self._store.put(workload.owner, "config", content)
+            name: await self._store.put(workload.history, "config", content)
             for name, content in revision.config_maps.items()
         }
         content = {"template": revision.template.to_json(), "configMaps": config_maps, "images": dict(revision.images)}
-        return await self._store.put(workload.owner, "revision", content)
+        return await self._store.put(workload.history, "revision", content)
 
     async def load(self, namespace: str, name: str | None) -> Revision | None:
         """None if it, or a part of it, is gone."""
@@ -82,4 +85,4 @@ class Revisions:
         """An operation's artifact holds its own values, so it needs no revision kept."""
         contents = await asyncio.gather(*(self._store.get(workload.namespace, name) for name in keep))
         parts = [record for content in contents if content for record in content["configMaps"].values()]
-        await self._store.prune(workload.owner, ("revision", "config"), {*keep, *parts})
+        await self._store.prune(workload.history, ("revision", "config"), {*keep, *parts})

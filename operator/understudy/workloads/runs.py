@@ -9,11 +9,13 @@ from functools import lru_cache
 from understudy.api import names
 from understudy.api.base import Json
 from understudy.kube.resources import Key
+from understudy.workloads.launchers import Launcher, launcher_of
 from understudy.workloads.metadata import condition, identity, instant, moment
-from understudy.workloads.template import Template
+from understudy.workloads.template import Template, containers
+from understudy.workloads.ticks import SCHEDULED_AT, unstamped
 
-SCHEDULED_AT = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 INSTANTIATE = "cronjob.kubernetes.io/instantiate"  # "manual" on `kubectl create job --from`
+_DEFAULT_BACKOFF_LIMIT = 6
 
 
 class Outcome(Enum):
@@ -47,10 +49,23 @@ class Run:
     is_test: bool
     operation: str | None  # the ReversibleOperation that started it
     rehearsal: str | None  # the rehearsal that it belongs to
+    launcher: Launcher | None = None
+    custom: bool = False  # it ran a template that its CronJob is not known to have had
+    retried: bool = False  # Kubernetes ran it again, as a whole
+    finished_shards: int = 0
+    failed_pods: int = 0
+    ends_at_tick: bool = False  # a real run whose deadline is its CronJob's next tick
+    stops_stragglers: bool = False  # a success policy ends its last pods
+    cut_short: bool = False  # it is Complete only because it exited with 0 when it was told to stop
 
     @property
     def is_active(self) -> bool:
         return self.outcome is Outcome.ACTIVE
+
+    @property
+    def was_replaced(self) -> bool:
+        """It was ended for the next tick, as concurrencyPolicy Replace asks."""
+        return self.ends_at_tick and self.reason == "DeadlineExceeded" and not self.edited
 
     @property
     def ended_at(self) -> datetime:
@@ -85,6 +100,11 @@ def run_of(workload: Key, uid: str) -> dict[str, str]:
     return {names.RUN_OF: "/".join([*workload, uid])}
 
 
+def retries(job_spec: Json) -> int:
+    limit: int = job_spec.get("backoffLimit", _DEFAULT_BACKOFF_LIMIT)
+    return int(job_spec.get("backoffLimitPerIndex", limit))
+
+
 def read_run(manifest: Json) -> Run:
     metadata, spec, status = manifest["metadata"], manifest["spec"], manifest.get("status", {})
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
@@ -92,10 +112,14 @@ def read_run(manifest: Json) -> Run:
     ending, failing = failed or complete or {}, failed or condition(status, "FailureTarget") or {}
     created_at = instant(metadata["creationTimestamp"])
     operation = labels.get(names.OPERATION)
+    by_cron = SCHEDULED_AT in annotations and INSTANTIATE not in annotations and not operation
+    is_sharded = (spec.get("completions") or spec.get("parallelism", 1)) > 1
     return Run(
         *identity(metadata),
         *belongs_to(metadata),
-        template=Template.of(spec["template"], spec.get("activeDeadlineSeconds")),
+        template=_source_template(spec, annotations)
+        if operation
+        else Template.of(spec["template"], spec.get("activeDeadlineSeconds")),
         created_at=created_at,
         resumed_at=moment(status.get("startTime")) or created_at,
         finished_at=(moment(ending.get("lastTransitionTime")) or created_at) if ending else None,
@@ -103,7 +127,7 @@ def read_run(manifest: Json) -> Run:
         outcome=Outcome.FAILED if failed else Outcome.SUCCEEDED if complete else Outcome.ACTIVE,
         reason=failing.get("reason"),
         message=failing.get("message"),
-        by_cron=SCHEDULED_AT in annotations and INSTANTIATE not in annotations and not operation,
+        by_cron=by_cron,
         had_pods=any(status.get(count) for count in ("active", "failed", "succeeded", "terminating")),
         edited=metadata.get("generation", 1) > 1,
         # Until its controller has seen a resume, the start time is still the old one.
@@ -112,7 +136,31 @@ def read_run(manifest: Json) -> Run:
         is_test=names.TEST in labels or spec.get("managedBy") == names.RESTORED,
         operation=operation,
         rehearsal=labels.get(names.REHEARSAL),
+        launcher=None if by_cron or operation else launcher_of(manifest),
+        custom=bool(operation) and names.REPEATS in annotations,
+        retried=bool(failed) and not is_sharded and _was_retried(spec, status, failing.get("reason")),
+        finished_shards=status.get("succeeded", 0) if is_sharded else 0,
+        failed_pods=status.get("failed", 0),
+        ends_at_tick=names.TEMPLATE_DEADLINE in annotations,
+        stops_stragglers="successPolicy" in spec,
     )
+
+
+def _source_template(spec: Json, annotations: Json) -> Template:
+    """A real run's, without what Understudy added."""
+    deadline = spec.get("activeDeadlineSeconds")
+    if (own := annotations.get(names.TEMPLATE_DEADLINE)) is not None:
+        deadline = int(own) if own.isdecimal() else None
+    return Template.of(unstamped(spec["template"], annotations.get(SCHEDULED_AT)), deadline)
+
+
+def _was_retried(spec: Json, status: Json, reason: str | None) -> bool:
+    pod_spec = spec["template"]["spec"]
+    if pod_spec.get("restartPolicy") != "OnFailure":
+        return reason != "PodFailurePolicy" and status.get("failed", 0) > 1
+    # The kubelet restarts only the container that failed.
+    steps = [each for each in containers(pod_spec) if each.get("restartPolicy") != "Always"]
+    return len(steps) == 1 and reason == "BackoffLimitExceeded" and retries(spec) > 0
 
 
 def _scheduled_at(annotations: Json) -> datetime | None:

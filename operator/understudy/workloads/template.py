@@ -69,6 +69,11 @@ class Template:
     def digest(self) -> str:
         return names.digest(self._encoded)[:16]
 
+    @property
+    def can_be_killed_unmarked(self) -> bool:
+        """It has a limit or a probe by which the kubelet may stop it, and say so only in an Event."""
+        return any(key in self._encoded for key in (b'"sizeLimit"', b'"ephemeral-storage"', b"nessProbe", b"upProbe"))
+
     @cached_property
     def config_maps(self) -> tuple[str, ...]:
         return self._names("ConfigMap") if b'"configMap' in self._encoded else ()

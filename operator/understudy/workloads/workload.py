@@ -11,6 +11,7 @@ from understudy.api.base import Json, Target
 from understudy.kube.resources import Handle, Key, Resource
 from understudy.policy.schedule import Schedule
 from understudy.workloads import fields, metadata
+from understudy.workloads.launchers import Launcher
 from understudy.workloads.metadata import GitOps
 from understudy.workloads.template import Template
 
@@ -25,6 +26,7 @@ class Cron:
     last_scheduled_at: datetime | None
     last_succeeded_at: datetime | None
     active: tuple[str, ...]  # the UIDs of the Jobs that its controller takes to be running
+    starting_deadline: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,8 @@ class Workload:
     retries: int = 0  # how often a failed run is tried again by Kubernetes
     cron: Cron | None = None
     rollout: Rollout | None = None
+    launcher: Launcher | None = None
+    helm_release: str | None = None
 
     @property
     def kind(self) -> str:
@@ -71,6 +75,11 @@ class Workload:
     @property
     def owner(self) -> Handle:
         return Handle(self.adapter.resource, self.namespace, self.name, self.uid)
+
+    @property
+    def history(self) -> Handle:
+        """Whom its ledger, revisions and profiles belong to. A bare Job is new with each run."""
+        return self.owner._replace(by_name=self.adapter.editable)
 
     @property
     def target(self) -> Target:
@@ -128,5 +137,6 @@ class Adapter:
             depends_on=meta.get("annotations", {}).get(names.DEPENDS_ON, ""),
             commit=metadata.commit(meta),
             gitops=metadata.gitops_owner(self.resource.kind, meta),
+            helm_release=meta.get("annotations", {}).get(metadata.HELM_RELEASE),
             **particulars,
         )

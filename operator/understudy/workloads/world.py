@@ -25,7 +25,10 @@ from understudy.workloads.output import Logs
 from understudy.workloads.pods import Pod, read_pod
 from understudy.workloads.revisions import Revisions
 from understudy.workloads.runs import Outcome, Run, read_run
+from understudy.workloads.template import Template
 from understudy.workloads.workload import Workload
+
+_FORMER_TEMPLATES = 10
 
 
 def subject_of(incident: Incident) -> Key:
@@ -76,12 +79,19 @@ class World:
         self.runs.listeners.append(self._remember_run)
         self.pods.listeners.append(self._remember_pod)
         self.lacking_pods_since: dict[Key, datetime] = {}  # no status says since when a service has too few
+        self._former_templates: dict[str, tuple[Template, ...]] = {}  # by the UID of a CronJob that was edited
         for cache in self.workloads.caches.values():
-            cache.listeners.append(self._note_lack_of_pods)
+            cache.listeners += [self._note_lack_of_pods, self._remember_template]
 
     def runs_of(self, workload: Workload) -> list[Run]:
         """Its runs, oldest first, with those that were just deleted. Never rehearsals or tests."""
         runs = [*self.runs.find(workload.uid), *self._departed_runs.find(workload.uid)]
+        if workload.cron:
+            usual = (workload.template, *self._former_templates.get(workload.uid, ()))
+            runs = [
+                run if run.by_cron or run.operation or run.template in usual else replace(run, custom=True)
+                for run in runs
+            ]
         return sorted((run for run in runs if not run.is_test), key=lambda run: (run.created_at, run.version))
 
     def pods_of(self, run: Run) -> list[Pod]:
@@ -93,16 +103,35 @@ class World:
         """The pods of a finished run. Their watch may lag behind that of the Jobs."""
         pods = self.pods_of(run)
         if run.had_pods and not (pods and all(pod.has_ended or pod.deleting for pod in pods)):
-            selector = f"batch.kubernetes.io/controller-uid={run.uid}"
-            for manifest in await self.client.items(resources.PODS, run.namespace, labels=selector):
-                self.pods.observe(manifest)
+            return await self.fetch_pods_of(run)
+        return pods
+
+    async def fetch_pods_of(self, run: Run) -> list[Pod]:
+        selector = f"batch.kubernetes.io/controller-uid={run.uid}"
+        for manifest in await self.client.items(resources.PODS, run.namespace, labels=selector):
+            self.pods.observe(manifest)
         return self.pods_of(run)
+
+    def config_edited_at(self, namespace: str, template: Template) -> list[datetime]:
+        """When each of its ConfigMaps was last edited. Our own edits leave no time in its managedFields."""
+        times = [seen.edited_at for name in template.config_maps if (seen := self.config_maps.get(namespace, name))]
+        for name in template.config_maps:
+            for operation in self.operations.find(Key(resources.CONFIG_MAPS.kind, namespace, name)):
+                times += (step.time for step in operation.status.steps if step.step in ("Executed", "Restored"))
+        return times
 
     def _note_lack_of_pods(self, old: Workload | None, new: Workload | None) -> None:
         if new and new.rollout and new.rollout.lacks_pods:
             self.lacking_pods_since.setdefault(new.key, self.now())
         elif old and old.rollout:
             self.lacking_pods_since.pop(old.key, None)
+
+    def _remember_template(self, old: Workload | None, new: Workload | None) -> None:
+        if old and not new:
+            self._former_templates.pop(old.uid, None)
+        elif old and new and old.cron and old.template is not new.template:
+            former = (old.template, *self._former_templates.get(old.uid, ()))
+            self._former_templates[old.uid] = former[:_FORMER_TEMPLATES]
 
     def _remember_run(self, old: Run | None, new: Run | None) -> None:
         if old and not new and not old.rehearsal:

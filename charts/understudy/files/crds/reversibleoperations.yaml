@@ -198,8 +198,55 @@ spec:
                     format: date-time
                     type: string
                     description: The failed run's scheduled time, for the real run.
+                  failedRun:
+                    maxLength: 1024
+                    type: string
+                    description: That run's name.
+                  requested:
+                    description: 'A person asked for another attempt. Default: false.'
+                    type: boolean
+                  repeats:
+                    properties:
+                      kind:
+                        description: The object's kind.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The object's name, in this namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      uid:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                        description: Set to tell the object from a later one of the same name.
+                    required:
+                    - kind
+                    - name
+                    type: object
+                    description: The Job to copy, if it had a template of its own.
+                  risks:
+                    description: What the approver accepts of the run.
+                    items:
+                      description: Why a run could do harm. Only a person can take one.
+                      enum:
+                      - NoConsent
+                      - FinishedShards
+                      - Launched
+                      - MayBeDone
+                      - OtherTemplate
+                      type: string
+                    maxItems: 5
+                    type: array
+                  inputs:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                    description: A digest of all that the evidence depends on.
                   runTimeout:
-                    description: How long the real run may take.
+                    description: How long the real run may take before a person is told.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -597,13 +644,21 @@ spec:
                     type: string
                     description: When it started.
                   adopted:
-                    description: It is the CronJob's own scheduled run.
+                    description: The schedule or a person started it.
                     type: boolean
                 required:
                 - name
                 - state
                 type: object
                 description: The run that checks the agent's change.
+              doubt:
+                maxLength: 1024
+                type: string
+                description: Why a person must accept the completed run, or it is reverted.
+              restoringSince:
+                format: date-time
+                type: string
+                description: When the revert was decided. It waits for a working run.
               verification:
                 properties:
                   result:
@@ -621,6 +676,10 @@ spec:
                     description: Why.
                     maxLength: 1024
                     type: string
+                  unusualVolume:
+                    maxLength: 1024
+                    type: string
+                    description: Set if the change stays although the run's count is off.
                 required:
                 - result
                 - time

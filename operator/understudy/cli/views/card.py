@@ -16,6 +16,7 @@ _BAR = 20
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _LEVELS = "▁▂▃▄▅▆▇█"
 _LONGEST_COLUMN_NAME = 18
+_AROUND_THE_FIX = {"control": "Control", "reference": "Reference", "repeat": "Repeat", "recheck": "Control"}
 
 
 def evidence_for(incident: IncidentRecord | None, operation: OperationRecord | None) -> Json:
@@ -26,7 +27,7 @@ def evidence_for(incident: IncidentRecord | None, operation: OperationRecord | N
     if operation:
         if judged := operation.spec.get("evidence"):
             is_same_run = evidence.get("summary") == judged.get("summary")
-            kept = evidence.keys() if is_same_run else ("control", "candidates", "downstream", "realRun")
+            kept = evidence.keys() if is_same_run else (*_AROUND_THE_FIX, "candidates", "downstream", "realRun")
             evidence = {key: evidence[key] for key in kept if key in evidence} | {k: v for k, v in judged.items() if v}
         evidence |= {"diff": operation.diff, "fix": operation.plan.get("summary")}
     said = {key: value for key, value in evidence.items() if value}
@@ -55,14 +56,15 @@ def card(evidence: Json) -> Panel:
 
 
 def _trials(evidence: Json) -> Table | None:
-    trials = [*filter(None, [evidence.get("control")]), *evidence.get("candidates", ())]
+    control, *later = ((title, evidence.get(key)) for key, title in _AROUND_THE_FIX.items())
+    trials = [control, *((trial["action"], trial) for trial in evidence.get("candidates", ())), *later]
     rows = []
-    for trial in trials:
-        result, is_control = trial.get("result", "Waiting"), "action" not in trial
+    for title, trial in ((title, trial) for title, trial in trials if trial):
+        result, is_control = trial.get("result", "Waiting"), title == "Control"
         # The control is meant to fail, so its mark is not coloured as bad news.
         sign = Text(mark(result).plain) if is_control else mark(result)
         said = Text.assemble(text(trial["summary"]), text(f"\n{trial.get('detail') or result.lower()}", "dim"))
-        rows.append([Text.assemble(sign, " ", trial.get("action", "Control")), said])
+        rows.append([Text.assemble(sign, " ", title), said])
     return grid(rows) if rows else None
 
 

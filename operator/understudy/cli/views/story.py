@@ -146,9 +146,10 @@ def operation_story(
     yield _joined(text(operation.name, "bold"), spec["type"], f"in {operation.namespace}")
     yield ""
     lapses = "Approve by" if operation.awaits_approval else "Undo until" if operation.phase == "Executed" else None
-    expiry = lapses and status.get("expiresAt")
+    expiry = lapses and status.get("deadline" if operation.awaits_approval and "doubt" in status else "expiresAt")
     verification = status.get("verification", {})
     reasons = plan.get("approvalReasons", ()) if operation.awaits_approval else ()
+    reasons = [status["doubt"]] if operation.awaits_approval and "doubt" in status else reasons
     cautions = [*status.get("warnings", ())]
     if plan.get("unverifiable"):
         cautions.append("No run can check this change, so it will not be reverted by itself.")

@@ -27,12 +27,31 @@ _ADDRESSES = [
 _PORT_IN_AN_ERROR = re.compile(r"""(?:[\w\]]:|port\W{1,3}|['"], )(\d{2,5})\b""", re.IGNORECASE)
 
 
+_UNRESOLVED = re.compile(
+    r"(?i)resolve|translate host|no such host|bad address|unknown ?host|not known|ENOTFOUND|NXDOMAIN|name resolution"
+)
+
+
 async def offer(world: World, case: Case) -> Remedies:
     own = (change for change in case.status.changes if change.workload == str(case.workload.key))
     if case.type != IncidentType.RUN_FAILED or not any(change.kind in ("Template", "ConfigMap") for change in own):
         return Remedies()
-    found = await roll_back(world, await Workbench.gather(world, case), only=partial(brought_the_address, case))
+    bench = await Workbench.gather(world, case)
+    found = await roll_back(world, bench, only=partial(brought_the_address, case))
+    # A new host that is only down would fail the same trials, and the old one may still answer.
+    if case.status.host and any(
+        _is_a_move(case, each) for each in bench.differences() if brought_the_address(case, each)
+    ):
+        for hunch in found.candidates:
+            hunch.cautions.append("the new address may be meant, and only be down")
     return Remedies(hunches=found.candidates)
+
+
+def _is_a_move(case: Case, difference: Difference) -> bool:
+    """The host is another, and is no misspelling: its name resolves."""
+    live = {address for edit in difference.undo for address in _addresses(difference.name, edit.before)}
+    good = {address for edit in difference.undo for address in _addresses(difference.name, edit.after)}
+    return any(not address.isdecimal() for address in live - good) and not _UNRESOLVED.search(case.status.error or "")
 
 
 def brought_the_address(case: Case, difference: Difference) -> bool:

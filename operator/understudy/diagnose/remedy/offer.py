@@ -13,6 +13,7 @@ class Remedies:
     advice: str | None = None  # and what that person should do
     ask_model: bool = False
     hunches: list[Candidate] = field(default_factory=list)  # fixes that displace a re-run if a rehearsal proves them
+    untested: list[Candidate] = field(default_factory=list)  # of what the lane hides; for a fault that it hides too
 
 
 def lead(case: Case) -> str:

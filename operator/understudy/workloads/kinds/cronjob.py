@@ -7,8 +7,8 @@ from typing import Any
 from understudy.api.base import Json
 from understudy.kube.resources import CRON_JOBS
 from understudy.policy.schedule import Schedule
-from understudy.workloads.kinds.job import retries
 from understudy.workloads.metadata import moment
+from understudy.workloads.runs import retries
 from understudy.workloads.workload import Adapter, Cron
 
 _shared_schedule = lru_cache(maxsize=1024)(Schedule)  # thousands of CronJobs have a few between them
@@ -24,6 +24,7 @@ def _particulars(manifest: Json) -> dict[str, Any]:
         last_scheduled_at=moment(status.get("lastScheduleTime")),
         last_succeeded_at=moment(status.get("lastSuccessfulTime")),
         active=tuple(job.get("uid", "") for job in status.get("active", ())),
+        starting_deadline=spec.get("startingDeadlineSeconds"),
     )
     return {"suspended": spec.get("suspend", False), "retries": retries(job_spec), "cron": cron}
 
