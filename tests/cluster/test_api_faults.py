@@ -10,7 +10,7 @@ import yaml
 from tests.cluster.harness import eventually, stays
 from tests.cluster.harness.fault_proxy import cut, error_in_stream, garble, hang, lose_answer, refuse
 from tests.cluster.harness.invariants import STORIES, UNREHEARSED, is_tidy, prepare, recovers, steps_of
-from tests.cluster.harness.landing import BAD, config, unverified
+from tests.cluster.harness.landing import BAD, config, end_the_run_that_holds_the_revert, unverified
 
 OUTAGE_SECONDS = int(os.environ.get("OUTAGE_SECONDS", "15"))  # `make crashes` makes it two minutes
 SHORT = {"lease_seconds": 6, "watch_seconds": 2} if OUTAGE_SECONDS < 60 else {}
@@ -101,6 +101,7 @@ def test_what_was_deleted_before_a_410_gone_is_noticed(own_operator, proxy):
 
     proxy.rule = rule
     proxy.cut_watches("incidents", "cronjobs")
+    end_the_run_that_holds_the_revert(ns, operation)
     ns.operation(operation, phase="Restored", reason="IncidentEnded")
     ns.wait(policy, lambda policy: policy["status"]["workloads"] == 0)
     assert config(ns) == BAD

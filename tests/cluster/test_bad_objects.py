@@ -106,7 +106,8 @@ def test_an_unreadable_ledger_is_kept_and_shown_and_stops_no_revert(own_operator
     ns.incident(cronjob, where=lambda incident: remedy in condition(incident, "Stalled")["message"])
     eventually(lambda: warnings(ns, cronjob, "Stalled"))
     ns.operation(operation, phase="Restored", reason="DeadlinePassed")
-    assert (config(ns), ns.get(ledger)["metadata"]["annotations"]) == (BAD, from_the_future)
+    assert config(ns) == BAD
+    assert ns.get(ledger)["metadata"]["annotations"] == ledger["metadata"]["annotations"] | from_the_future
 
     ns.kubectl(*remedy.split()[3:])
     ns.incident(cronjob, phase="Failed")

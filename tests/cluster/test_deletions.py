@@ -9,7 +9,7 @@ import re
 import pytest
 
 from tests.cluster.harness import condition, eventually, stays
-from tests.cluster.harness.builders import IDLE, holds
+from tests.cluster.harness.builders import holds
 from tests.cluster.harness.invariants import (
     EVERY_POINT,
     REHEARSED,
@@ -35,9 +35,9 @@ PHASES = {
     "diagnosing": (r'incidents/.*"phase": ?"Diagnosing"', {"mode": "Propose"}),
     "rehearsing": (r"POST \S*/understudy-scratch/jobs", {"mode": "Propose"}),
     "awaiting-approval": (r'incidents/.*"phase": ?"AwaitingApproval"', {"mode": "Propose", **UNREHEARSED}),
-    "executing": (r'reversibleoperations/.*"startedAt"', {"real_run": IDLE, **UNREHEARSED}),
-    "applied": (r"PATCH \S*/configmaps/prices-config", {"real_run": IDLE, **UNREHEARSED}),
-    "verifying": (r'incidents/.*"phase": ?"Verifying"', {"real_run": IDLE, **UNREHEARSED}),
+    "executing": (r'reversibleoperations/.*"startedAt"', {"real_run": "sleep 8", **UNREHEARSED}),
+    "applied": (r"PATCH \S*/configmaps/prices-config", {"real_run": "sleep 8", **UNREHEARSED}),
+    "verifying": (r'incidents/.*"phase": ?"Verifying"', {"real_run": "sleep 8", **UNREHEARSED}),
     "reverting": (r'reversibleoperations/.*"phase": ?"Restoring"', {"real_run": "exit 3", **UNREHEARSED}),
 }
 

@@ -39,17 +39,29 @@ def everything_written(ns):
     return json.dumps([ns.incidents(), ns.operations(), ns.list("event"), records]) + ns.cluster.operator_log()
 
 
-def test_a_fix_that_loses_rows_in_rehearsal_never_lands(ns):
+def test_a_rollback_that_loses_rows_in_rehearsal_does_not_land_unaided(ns):
     prices = broken(ns, AUTOPILOT, scratch=profile(700, id="integer", price=PRICE))
 
-    evidence = ns.incident(prices, phase="Failed")["status"]["evidence"]
-    assert (evidence["verdict"], evidence["records"]) == ("Fail", {"before": 1000, "after": 700})
+    evidence = ns.incident(prices, phase="AwaitingApproval")["status"]["evidence"]
+    assert (evidence["verdict"], evidence["records"]) == ("NeedsHuman", {"before": 1000, "after": 700})
     assert config(ns) == BAD
-    assert not ns.operations()
 
 
-def test_a_fix_that_loses_rows_only_for_real_is_reverted(ns):
-    prices = broken(ns, AUTOPILOT, real=profile(700, id="integer", price=PRICE))
+def test_a_smaller_fix_that_loses_rows_where_the_reference_does_not_is_passed_over(ns):
+    script = f"""{CHECK}; echo 'understudy.profile {{"records": '$((1000 / PAGES))'}}'"""
+    ns.policy(**AUTOPILOT | {"limits": {"maxCandidates": 2}})
+    prices = ns.cronjob("prices", script, config=GOOD)
+    ns.known_good(prices)
+    ns.edit_config(prices, FORMAT="cvs", PAGES="4")
+    ns.fails(prices)
+
+    evidence = ns.incident(prices, phase="Recovered", timeout=240)["status"]["evidence"]
+    assert "1,000 → 250" in evidence["candidates"][0]["detail"]
+    assert (evidence["candidates"][0]["result"], evidence["verdict"], config(ns)) == ("Failed", "Pass", GOOD)
+
+
+def test_a_fix_that_loses_values_only_for_real_is_reverted(ns):
+    prices = broken(ns, AUTOPILOT, real=profile(700, id="integer", price=PRICE | {"nullRate": 0.5}))
 
     status = ns.incident(prices, phase="Failed", state="Active")["status"]
     assert (status["evidence"]["verdict"], status["evidence"]["realRun"]["verdict"]) == ("Pass", "Fail")
@@ -114,7 +126,7 @@ def test_only_the_named_container_is_believed(ns):
     auditor["command"] = ["sh", "-ec", f'{WHOSE}; echo "$P" > /dev/termination-log']
     prices = broken(ns, UNREHEARSED | {"profile": {"container": "audit"}}, pod={"initContainers": [auditor]})
 
-    assert ns.incident(prices, phase="Failed")["status"]["evidence"]["realRun"]["records"]["after"] == 5
+    assert ns.incident(prices, phase="Recovered")["status"]["evidence"]["realRun"]["records"]["after"] == 5
 
 
 @pytest.mark.parametrize(("script", "phase", "settings"), [("true", "Recovered", GOOD), ("false", "Failed", BAD)])

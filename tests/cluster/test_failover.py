@@ -8,7 +8,7 @@ import yaml
 from hack.cluster.release import CHART, NAMESPACE, VALUES
 from tests.cluster.harness import eventually, fault_proxy
 from tests.cluster.harness.invariants import UNREHEARSED, assert_acted_once, is_tidy, prepare, recovers, steps_of
-from tests.cluster.harness.landing import BAD, GOOD, config, unverified
+from tests.cluster.harness.landing import BAD, GOOD, config, pending, unverified
 
 FOREVER = 3600  # seconds of lease: a follower that leads within a test was handed the lease
 
@@ -147,7 +147,10 @@ def test_a_chart_upgrade_in_the_middle_of_a_recovery(ns, cluster):
 @pytest.mark.exclusive
 def test_the_charts_drain_hook_reverts_what_is_unverified(ns, cluster):
     """The hook as the release has it, without the uninstall that would follow."""
-    _, operation = unverified(ns)
+    cronjob, operation = pending(ns)
+    ns.cluster.patch(cronjob, {"spec": {"jobTemplate": {"spec": {"suspend": True}}}})  # its real run never starts
+    ns.request(operation, "approve")
+    ns.operation(operation, phase="Executed", reason="Verifying")
     hook = next(
         filter(None, yaml.safe_load_all(cluster.program("helm", "get", "hooks", "understudy", "-n", NAMESPACE).stdout))
     )

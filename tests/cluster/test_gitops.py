@@ -50,7 +50,7 @@ def test_a_patch_holds_flux_off_until_its_time_box_ends(ns):
     assert git.sync() == []
     held = ns.get("configmap", "prices-config")
     assert (held["data"], held["metadata"]["annotations"]) == (GOOD, {HOLD: "disabled"})
-    assert "understudy" in [entry["manager"] for entry in held["metadata"]["managedFields"]]
+    assert "understudy" not in [entry["manager"] for entry in held["metadata"]["managedFields"]]
 
     ns.operation(operation, phase="Expired", where=lambda now: "finalizers" not in now["metadata"])
     assert config(ns) == GOOD
@@ -62,13 +62,13 @@ def test_an_overwritten_fix_is_reported_once_and_never_retried(ns):
     ns.incident(cronjob, phase="Recovered")
     assert git.sync() == ["prices-config"]
 
+    assert ns.incident(cronjob, phase="NeedsHuman")["status"]["recovery"]["reason"] == "FixOverwritten"
     ns.fails(cronjob)
-    ns.incident(cronjob, phase="NeedsHuman")
     ns.fails(cronjob)
-    ns.incident(cronjob, failureCount=2)
+    ns.incident(cronjob, failureCount=3)
     stays(lambda: len(ns.operations(cronjob)) == 1, seconds=2)
     status = ns.incident(cronjob, phase="NeedsHuman")["status"]
-    assert sum("overwritten" in step["detail"] for step in status["steps"]) == 1
+    assert sum("bad value back" in step["detail"] for step in status["steps"]) == 1
     assert config(ns) == BAD
 
 

@@ -44,7 +44,8 @@ def test_the_audit_log_is_the_ledger_and_the_undo_record_comes_first(ns):
     )
     made = [event for event in agents if "dryRun" not in event["requestURI"] and event["responseStatus"]["code"] < 300]
     ledger = [(event["verb"], event["objectRef"]["resource"], event["objectRef"].get("subresource")) for event in made]
-    assert ledger == [("patch", "configmaps", None), ("create", "jobs", None), ("patch", "cronjobs", "status")]
+    change_and_disowning = [("patch", "configmaps", None)] * 2
+    assert ledger == [*change_and_disowning, ("create", "jobs", None), ("patch", "cronjobs", "status")]
 
     stored = next(
         e for e in events if e["verb"] == "create" and e["objectRef"].get("name") == operation["status"]["artifact"]
@@ -79,10 +80,8 @@ def test_nothing_starts_while_suspended_in_a_window_or_beside_another_run(ns):
     ns.operation(operation, phase="Executing", reason="Suspended")
     assert config(ns) == BAD
 
-    ns.edit_script(cronjob, builders.IDLE)
-    other = ns.start(cronjob)
+    other = ns.start(cronjob, command=["sh", "-c", builders.IDLE])
     ns.wait(other, lambda job: job["status"]["ready"])
-    ns.edit_script(cronjob, script())
     ns.cluster.patch(cronjob, {"spec": {"suspend": False}})
     status = ns.operation(operation, phase="Executed", reason="RunActive")["status"]
     time_left = datetime.fromisoformat(status["deadline"]) - datetime.fromisoformat(status["executedAt"])
@@ -95,10 +94,12 @@ def test_nothing_starts_while_suspended_in_a_window_or_beside_another_run(ns):
 
 
 def test_a_run_that_cannot_start_is_ended_to_make_way(ns):
-    cronjob, operation = pending(ns)
-    ns.edit_env(cronjob, KEY={"secretKeyRef": {"name": "absent", "key": "key"}})
+    ns.policy(**AUTOPILOT | {"mode": "Propose", "detect": {"stuckAfter": "2s"}})
+    cronjob = ns.cronjob("prices")
+    ns.known_good(cronjob)
+    ns.edit_env(cronjob, KEY={"configMapKeyRef": {"name": "absent", "key": "key"}})
     stuck = ns.start(cronjob)
-    ns.edit_env(cronjob, KEY=None)
+    operation = ns.operation(cronjob, "Rollback", phase="PendingApproval")
     approve(ns, operation)
     ns.operation(operation, reason="Verified")
     assert condition(ns.get(stuck), "Failed")["reason"] == "DeadlineExceeded"
@@ -122,13 +123,13 @@ def test_the_next_ticks_run_is_the_check_if_ours_would_cross_it(ns):
     assert not real_runs(ns)
 
 
-def test_a_plan_whose_field_was_edited_is_stale(ns):
+def test_a_plan_whose_field_was_edited_is_withdrawn(ns):
     cronjob, operation = pending(ns)
     ns.edit_config(cronjob, FORMAT="tsv")
     approve(ns, operation)
-    ns.operation(operation, phase="ExecuteFailed", reason="Stale")
+    ns.operation(operation, phase="Withdrawn", reason="InputsChanged")
+    ns.incident(cronjob, phase="AwaitingApproval", attempts=2)
     assert config(ns)["FORMAT"] == "tsv"
-    assert "was edited at data.FORMAT" in ns.incident(cronjob, phase="NeedsHuman")["status"]["next"]
     assert not real_runs(ns)
 
 
@@ -219,9 +220,10 @@ def test_a_paused_deployments_fix_is_rehearsed_and_stays_unverified_once_approve
 
 
 def test_a_deployment_whose_rollout_fails_is_reverted(ns):
-    web, operation = broken_deployment(ns, f'{CHECK}; test "$PAGES" = 1; {builders.IDLE}')
-    ns.edit_config(web, PAGES="0")
+    source = ns.http_service("source")
+    web, operation = broken_deployment(ns, f"{CHECK}; wget -qO- {source.url}; {builders.IDLE}")
+    source.answer("no", 400)
     approve(ns, operation)
     ns.operation(operation, phase="Restored", reason="VerificationFailed")
-    assert config(ns, "web-config") == BAD | {"PAGES": "0"}
+    assert config(ns, "web-config") == BAD
     assert ns.get(web)["spec"] == web["spec"]

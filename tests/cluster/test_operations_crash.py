@@ -20,6 +20,7 @@ from understudy.operations.controller import Controller
 from understudy.operations.draft import key_of
 from understudy.operations.gate import approval_reasons
 from understudy.operations.proposal import Proposal, conclude, propose
+from understudy.operations.run_gate import RunDecision
 from understudy.workloads.fields import Edit
 from understudy.workloads.ledger import Ledger
 from understudy.workloads.world import World
@@ -138,7 +139,7 @@ def proposing(ns, hand_over=False):
         (incident,), workload = world.incidents, world.workloads.get(Key("CronJob", ns.name, "prices"))
         rules, timeout = world.policies.effective(workload).rules, timedelta(minutes=10)
         return await propose(
-            world, Proposal(incident, workload, rules, candidate, None, [], hand_over, timeout, None, "1")
+            world, Proposal(incident, workload, rules, candidate, None, [], hand_over, timeout, RunDecision(), "1")
         )
 
     ns.policy(wait=False, **AUTOPILOT)
@@ -194,7 +195,9 @@ async def test_an_approved_fix_that_no_run_can_check_stays(lives):
         rules = world.policies.effective(workload).rules
         reasons = approval_reasons(workload, rules, Ledger(), candidate, None, world.now())
         timeout = timedelta(minutes=10)
-        await propose(world, Proposal(incident, workload, rules, candidate, None, reasons, False, timeout, None, "1"))
+        await propose(
+            world, Proposal(incident, workload, rules, candidate, None, reasons, False, timeout, RunDecision(), "1")
+        )
 
     await lives.until_done(work)
     assert (await lives.reconciled()).status.phase == "PendingApproval"

@@ -6,7 +6,18 @@ import pytest
 
 from tests.cluster.harness import condition, eventually, stays
 from tests.cluster.harness.access import AGENT, may
-from tests.cluster.harness.landing import BAD, GOOD, config, gone, pending, real_runs, records, steps, unverified
+from tests.cluster.harness.landing import (
+    BAD,
+    GOOD,
+    config,
+    end_the_run_that_holds_the_revert,
+    gone,
+    pending,
+    real_runs,
+    records,
+    steps,
+    unverified,
+)
 
 
 def is_reverted_and_its_run_ended(ns):
@@ -33,12 +44,13 @@ CAUSES = {
 
 
 @pytest.mark.parametrize("cause", CAUSES)
-def test_it_is_reverted_at_once_when_its_cause_is_gone(ns, cause):
+def test_it_is_reverted_when_its_cause_is_gone(ns, cause):
     act, reason = CAUSES[cause]
     _, operation = unverified(ns)
     act(ns)
+    end_the_run_that_holds_the_revert(ns, operation)
     ns.operation(operation, phase="Restored", reason=reason)
-    assert is_reverted_and_its_run_ended(ns)
+    assert config(ns) == BAD
 
 
 def test_it_is_reverted_at_its_deadline_by_the_next_operator_even_under_the_kill_switch(own_operator):
@@ -58,8 +70,9 @@ def test_it_is_reverted_when_the_operation_and_its_artifact_are_deleted_while_no
     eventually(lambda: not records(ns, "undo"))
 
     operator.start()
+    end_the_run_that_holds_the_revert(ns, operation)
     gone(ns, operation)
-    assert is_reverted_and_its_run_ended(ns)
+    assert config(ns) == BAD
     assert not records(ns, "anchor")
 
 
@@ -90,6 +103,7 @@ def test_a_revert_does_not_overwrite_a_later_edit(ns):
     cronjob, operation = unverified(ns)
     ns.edit_config(cronjob, FORMAT="tsv")
     ns.request(ns.incident(cronjob), "abandon")
+    end_the_run_that_holds_the_revert(ns, operation)
     failed = ns.operation(operation, phase="RestoreFailed", reason="EditedSince")
     assert condition(failed, "Stalled")["status"] == "True"
     assert config(ns)["FORMAT"] == "tsv"
@@ -119,6 +133,7 @@ def test_without_its_binding_the_agent_stops_says_so_and_reverts_once_it_is_back
         ns.cluster.delete(binding)
         eventually(lambda: not may(ns.cluster, AGENT, "patch configmaps", ns.name))
         ns.request(ns.incident(cronjob), "abandon")
+        end_the_run_that_holds_the_revert(ns, operation)
         status = ns.operation(operation, phase="RestoreFailed", reason="NoRights")["status"]
         grant = f"kubectl -n {ns.name} create rolebinding understudy-agent"
         assert grant in status["message"]
@@ -133,7 +148,7 @@ def test_without_its_binding_the_agent_stops_says_so_and_reverts_once_it_is_back
         binding["metadata"] = {key: binding["metadata"].get(key) for key in ("name", "labels", "annotations")}
         ns.cluster.create(binding)
     ns.operation(operation, phase="Restored")
-    assert is_reverted_and_its_run_ended(ns)
+    assert config(ns) == BAD
 
 
 def test_a_drain_reverts_what_is_unverified_and_leaves_no_finalizer(own_operator):
@@ -145,6 +160,11 @@ def test_a_drain_reverts_what_is_unverified_and_leaves_no_finalizer(own_operator
     leftover["metadata"]["namespace"] = "understudy-scratch"
     ns.cluster.create(leftover)
     command, env = [str(operator.program), "drain", "--wait", "1"], operator.environment()
+    held_up = subprocess.run(command, env=env, capture_output=True, text=True)
+    (run,) = real_runs(ns)
+    assert (held_up.returncode, config(ns)) == (1, GOOD)
+    assert f"waits for job/{run['metadata']['name']}" in held_up.stderr
+    ns.cluster.delete(run)
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
@@ -152,4 +172,4 @@ def test_a_drain_reverts_what_is_unverified_and_leaves_no_finalizer(own_operator
     assert (drained["status"]["phase"], drained["status"]["reason"]) == ("Restored", "Drained"), steps(drained)
     assert "finalizers" not in drained["metadata"]
     assert ns.cluster.find(leftover) is None
-    assert is_reverted_and_its_run_ended(ns)
+    assert config(ns) == BAD

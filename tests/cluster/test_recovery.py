@@ -52,9 +52,10 @@ def test_a_bad_variable_is_rehearsed_approved_with_the_printed_command_and_rolle
         "MODE": "full",
         "NOTE": "new",
     }
-    story = ["Opened", "Reproduced", "Rehearsed", "AwaitingApproval", "Approved", "Executed", "Recovered", "Resolved"]
+    story = ["Opened", "Reproduced", "Rehearsed", "Confirmed", "AwaitingApproval", "Approved", "Executed"]
+    story += ["Recovered", "Resolved"]
     assert steps(incident) == story
-    assert incident["status"]["steps"][4]["actor"] == cluster.username
+    assert incident["status"]["steps"][5]["actor"] == cluster.username
     assert condition(incident, "Ready")["status"] == "True"
     assert len(agent_runs(ns)) == len(ns.incidents()) == 1
     eventually(lambda: sorted(event["reason"] for event in ns.events(incident)) == sorted(story))
@@ -191,6 +192,8 @@ def test_a_healthy_run_by_hand_ends_the_incident_and_withdraws_the_plan(ns):
     operation = ns.operation(ns.incident(prices, phase="AwaitingApproval"))
 
     ns.edit_config(prices, FORMAT="csv")
+    ns.operation(operation, phase="Withdrawn", reason="InputsChanged")
+    operation = ns.operation(prices, "Rerun", phase="PendingApproval")
     run = ns.succeeds(prices)
 
     detail = ns.incident(prices, state="Resolved", reason="RecoveredOutside")["status"]["steps"][-1]["detail"]

@@ -70,13 +70,13 @@ def test_a_second_bad_edit_replaces_the_waiting_plan_and_a_plan_that_nobody_appr
 
     ns.observed(ns.cluster.patch(ns.get("recoverypolicy", "policy"), {"spec": {"limits": {"approvalTTL": "1s"}}}))
     ns.edit_script(cronjob, f'echo "error: invalid value for PAGES" >&2; exit 2; {CHECK}')
-    ns.fails(cronjob)
-
     incident = ns.incident(cronjob, phase="Abandoned", attempts=2)
-    assert "fails in another way" in dict(steps(incident))["SetAside"]
+    assert "changed after the plan was made" in dict(steps(incident))["Outdated"]
     assert incident["status"]["recovery"]["reason"] == "ApprovalExpired"
     assert ns.get(first)["status"]["phase"] == "Withdrawn"
     assert config(ns) == BAD
 
+    ns.fails(cronjob)  # in another way, which the cooldown is not for
+    ns.incident(cronjob, phase="Abandoned", attempts=3)
     ns.fails(cronjob)
     assert condition(ns.incident(cronjob, failureCount=3), "Reconciling")["reason"] == "Cooldown"

@@ -10,10 +10,10 @@ from understudy.api.incident import IncidentStatus, Recovery
 from understudy.api.lane import Lane
 from understudy.diagnose.candidate import Candidate
 from understudy.kube.resources import Key
+from understudy.recovery.narrowing import is_needed
 from understudy.recovery.planning import rerun_wait
 from understudy.recovery.readiness import uses_turn
 from understudy.recovery.stand_in import CannotRehearse, Stage, Supplies, build
-from understudy.recovery.trials import is_confirmed
 from understudy.workloads.revisions import Revision
 from understudy.workloads.secrets import Secret
 from understudy.workloads.template import Template
@@ -114,7 +114,7 @@ def test_a_bare_pod_selector_means_the_source_namespace_even_when_empty():
 def test_a_change_is_confirmed_only_if_undoing_it_made_the_difference():
     def confirmed(passed, *failed):
         fix, *others = (Candidate(action="Rollback", summary="", undoes=list(ids)) for ids in (passed, *failed))
-        return [change for change in "abc" if is_confirmed(change, fix, others)]
+        return [change for change in "abc" if is_needed(change, fix, others)]
 
     assert confirmed("b", "a") == ["b"]
     assert confirmed("ab", "a", "b") == ["a", "b"]

@@ -46,7 +46,9 @@ class Release:
     def workload(self, name):
         incident = next(each for each in self.incidents if each.spec.target.name == name)
         owner = resources.Handle(resources.CRON_JOBS, incident.namespace, name, incident.spec.target.uid)
-        return SimpleNamespace(owner=owner, namespace=incident.namespace, target=incident.spec.target)
+        return SimpleNamespace(
+            owner=owner, history=owner._replace(by_name=True), namespace=incident.namespace, target=incident.spec.target
+        )
 
     def ledger_of(self, workload):
         return self.records[store.note_name(workload.owner)]

@@ -85,3 +85,8 @@ class Evidence(Comparison):
     diff: Page | None = Field(None, description="The chosen fix as a unified diff, with credentials removed.")
     downstream: Names = Field([], description="The workloads that depend on this one.")
     real_run: Comparison | None = Field(None, description="The judgement of the real run.")
+
+    @property
+    def trials(self) -> list[Trial]:
+        """In the order that they are judged."""
+        return list(filter(None, (self.control, self.reference, self.repeat, *self.candidates, self.recheck)))

@@ -41,6 +41,7 @@ class Reason(StrEnum):
     AWAITING_TICK = "AwaitingTick"
     AWAITING_ACCEPTANCE = "AwaitingAcceptance"
     OVERDUE = "Overdue"
+    JUDGING = "Judging"
     # It goes well.
     APPLYING = "Applying"
     APPLIED = "Applied"

@@ -1,8 +1,11 @@
 """The operator's own caches, filled through kubectl, so that the command line reasons with the operator's code."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
+
+from pydantic import ValidationError
 
 from understudy.api import names
 from understudy.cli import lookup, reading
@@ -121,9 +124,11 @@ class Survey:
     def ledgers(self, namespace: str | None) -> dict[str, Ledger]:
         """By the UID of their workload."""
         found = self.items(resources.CONTROLLER_REVISIONS, namespace, labelSelector=f"{names.RECORD}=ledger")
-        return {
-            s.owner_uid: Ledger.model_validate_json(s.note) for s in map(read_stored, found) if s.owner_uid and s.note
-        }
+        ledgers = {}
+        for stored in map(read_stored, found):
+            with suppress(ValidationError):  # its workload's incidents say so
+                ledgers[stored.owner_uid or ""] = Ledger.model_validate_json(stored.note or "")
+        return ledgers
 
     def namespace(self) -> Json | None:
         try:

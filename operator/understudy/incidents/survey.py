@@ -72,7 +72,9 @@ async def survey(
     in_flight = any(_is_on_trial(operation) for operation in operations)
     result = Survey(facts, Inquiry(world, doctor, facts), policy, in_flight, detectors.detect(facts, now))
 
-    result.false_success_at = None if in_flight else _false_success_at(workload, runs, facts)
+    result.false_success_at = (
+        None if in_flight else _false_success_at(workload, [*runs, *world.runs.find(workload.uid)], facts)
+    )
     if result.records and workload.cron:
         await baselines.note_starts(facts, result.inquiry, runs)
     wants_data = workload.cron or facts.rules.detect.contract

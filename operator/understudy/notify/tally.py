@@ -97,8 +97,8 @@ class Tally:
     def _count_evidence(self, before: Evidence, after: Evidence) -> None:
         if after.verdict and after.verdict != before.verdict:
             self._verdicts.labels(after.verdict).inc()
-        counted = [_ended(trial) for trial in (before.control, *before.candidates)]
-        for trial in (after.control, *after.candidates):
+        counted = [_ended(trial) for trial in before.trials]
+        for trial in after.trials:
             if (ended := _ended(trial)) in counted:
                 counted.remove(ended)
             elif ended:

@@ -26,6 +26,7 @@ from understudy.workloads.workload import Workload
 from understudy.workloads.world import World
 
 _RIGHTS_RECHECK = timedelta(seconds=10)
+_RUN_RECHECK = timedelta(seconds=30)
 
 
 class Controller:
@@ -82,9 +83,9 @@ class Controller:
             draft.enter(OperationPhase.RESTORING, Reason.NO_RIGHTS, "its rights were revoked before it was complete")
         if draft.status.phase is OperationPhase.RESTORING:
             await undoing.restore(draft)
-        if draft.status.phase is OperationPhase.RESTORING:  # it waits for a run, whose end wakes it
+        if draft.status.phase is OperationPhase.RESTORING:  # it waits for a run
             await draft.save()
-            return None
+            return draft.now + _RUN_RECHECK
         wake_at = await undoing.settle(draft, leaving=leaving is not None)
         return draft.now + _RIGHTS_RECHECK if owes_a_revert(draft.operation) else wake_at
 

@@ -11,6 +11,7 @@ from understudy.operations import mandate, real_run, records
 from understudy.operations.draft import Draft
 from understudy.operations.reverser import Obstacle
 from understudy.operations.starting import describe
+from understudy.workloads.runs import Outcome
 from understudy.workloads.workload import Workload
 
 _TIME_TO_JUDGE = timedelta(seconds=30)
@@ -52,11 +53,8 @@ async def follow(draft: Draft, plan: Plan, running_since: datetime) -> datetime 
             raise Obstacle(Reason.DEADLINE_PASSED, f"nobody accepted its run by {timestamp(deadline)}: {status.doubt}")
         return deadline
     if draft.now >= deadline:
-        if ended_at := _check_ended_at(draft, workload, deadline):
-            last_chance = max(ended_at, deadline, running_since) + _TIME_TO_JUDGE  # also if no operator was there
-            if draft.now < last_chance:
-                return last_chance
-            raise _overdue(deadline)
+        if _check_has_ended(draft, workload):
+            return _time_to_judge(draft, deadline, running_since)
         _wait_longer(draft, plan, workload, deadline)
     if workload.rollout:
         if status.reason != Reason.OVERDUE:
@@ -66,11 +64,21 @@ async def follow(draft: Draft, plan: Plan, running_since: datetime) -> datetime 
         return earliest(await real_run.see_to(draft, plan, workload), status.deadline)
 
 
-def _check_ended_at(draft: Draft, workload: Workload, deadline: datetime) -> datetime | None:
+def _check_has_ended(draft: Draft, workload: Workload) -> bool:
     if workload.rollout:
-        return deadline if workload.rollout.complete else None
+        return workload.rollout.complete
     run = real_run.find(draft, workload)
-    return run.finished_at if run else None
+    return run is not None and not run.is_active and run.outcome is not Outcome.CANCELLED
+
+
+def _time_to_judge(draft: Draft, deadline: datetime, running_since: datetime) -> datetime:
+    """It counts from now, since the operator or the API server may have been away. Raises Obstacle."""
+    if draft.status.reason != Reason.JUDGING:
+        draft.note(Reason.JUDGING, "its check has ended, and is being judged")
+    last_chance = max(draft.status.steps[-1].time, running_since) + _TIME_TO_JUDGE
+    if draft.now >= last_chance:
+        raise _overdue(deadline)
+    return last_chance
 
 
 def _wait_longer(draft: Draft, plan: Plan, workload: Workload, deadline: datetime) -> None:

@@ -87,9 +87,13 @@ async def dismiss(draft: Draft) -> None:
 
 
 async def end_own(draft: Draft, *, even_at_work: bool) -> None:
-    """Stop the operation's own run, if it has yet to start a container or `even_at_work` says so."""
+    """Stop the operation's own run, if it cannot start or `even_at_work` says so."""
     job = await _own_job(draft)
-    if job and not snapshot.has_ended(job) and (even_at_work or not await _has_started(draft, read_run(job))):
+    if job is None or snapshot.has_ended(job):
+        return
+    run = read_run(job)
+    pods = await draft.world.fetch_pods_of(run)
+    if even_at_work or not (failures.has_started(run, pods) or run_timing.is_starting(run, pods, draft.now)):
         await _end(draft, job)
 
 
@@ -228,7 +232,8 @@ def _ending(job: Json) -> Json:
 
 async def _end(draft: Draft, job: Json) -> None:
     agent = draft.reverser.actor
-    if (patch := _ending(job)) and (ended := await _patch_job(agent, job, patch)):
+    ended = await _patch_job(agent, job, patch) if (patch := _ending(job)) else None
+    if ended and draft.workload and job["metadata"]["uid"] == draft.workload.uid:  # a deploy may apply it again
         with suppress(NotFound):
             await disown(agent, ended, job)
 

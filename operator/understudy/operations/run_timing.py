@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from understudy.detect.failures import has_started
+from understudy.detect.failures import blocker, has_started
 from understudy.workloads.pods import Pod
 from understudy.workloads.runs import Run
 from understudy.workloads.workload import Cron
 
 TICK_MARGIN = timedelta(seconds=5)  # for the CronJob's controller to start a run, and for its Job to reach us
+_TIME_TO_START = timedelta(minutes=2)
 _STARTING = ("", "ContainerCreating", "PodInitializing")
 
 
@@ -18,6 +19,14 @@ def worked_before(run: Run, pods: Sequence[Pod], moment: datetime) -> bool:
     has_lost_pods = run.failed_pods + run.finished_shards > sum(pod.has_ended for pod in pods)
     is_unknown = has_lost_pods or (not run.is_active and not starts)
     return is_unknown or any(start is None or start < moment for start in starts)
+
+
+def is_starting(run: Run, pods: Sequence[Pod], now: datetime) -> bool:
+    """Nothing is known to hold it up. Its container may be running already: a pod's status lags."""
+    is_young = (
+        run.is_active and not (run.deleting or run.suspended or run.reason) and now < run.created_at + _TIME_TO_START
+    )
+    return is_young and not has_started(run, pods) and not any(map(blocker, pods))
 
 
 def is_in_the_way(run: Run, pods: Sequence[Pod]) -> bool:

@@ -12,6 +12,7 @@ from understudy.kube.errors import ApiError
 from understudy.operations import mandate, real_run, records
 from understudy.operations.draft import Draft, is_unstarted, owes_a_revert
 from understudy.operations.reverser import Obstacle
+from understudy.operations.run_timing import is_starting
 from understudy.workloads.runs import Run
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,12 @@ def _working_run(draft: Draft, *, ended_own: bool) -> Run | None:
     for run in world.runs_of(workload):
         is_check = status.run is not None and run.name == status.run.name
         has_it = is_check or status.started_at <= run.created_at <= (status.restoring_since or draft.now)
-        if has_it and is_working(run, world.pods_of(run)) and not (ended_own and run.operation == draft.stored.name):
+        pods = world.pods_of(run)
+        if (
+            has_it
+            and (is_working(run, pods) or is_starting(run, pods, draft.now))
+            and not (ended_own and run.operation == draft.stored.name)
+        ):
             return run
     return None
 

@@ -20,9 +20,7 @@ from understudy.recovery.stand_in import CannotRehearse
 
 
 def unfinished(evidence: Evidence) -> list[Trial]:
-    """In the order that they are judged."""
-    trials = (evidence.control, evidence.reference, evidence.repeat, *evidence.candidates, evidence.recheck)
-    return [trial for trial in trials if trial and trial.result in ("Waiting", "Running")]
+    return [trial for trial in evidence.trials if trial.result in ("Waiting", "Running")]
 
 
 def index_of(evidence: Evidence, trial: Trial) -> int | None:
@@ -139,7 +137,7 @@ def _blamed_on_the_lane(attempt: Attempt, candidates: list[Candidate], judgement
 
 async def _prove(attempt: Attempt, best: int) -> None:
     evidence, candidate = attempt.evidence, (await attempt.candidates())[best]
-    if candidate.action is OperationType.RESIZE:
+    if candidate.action is OperationType.RESIZE and not candidate.undoes:  # it blames no edit
         attempt.choose(best, candidate, (await outputs.load(attempt, evidence.candidates[best])).comparison)
     elif not await narrowing.try_less(attempt, best):
         evidence.recheck = Trial(summary="the unchanged workload again")

@@ -72,7 +72,8 @@ def assert_acted_once(ns, *verbs):
         and "dryRun" not in event["requestURI"]
     ]
     acts = [f"{verb} {plural}" for verb, plural in done if plural == "configmaps" or verb == "create"]
-    assert acts == list(verbs)
+    # Each change is followed by the patch that gives up the fields' ownership.
+    assert acts == [act for verb in verbs for act in [verb] * (2 if verb == "patch configmaps" else 1)]
 
 
 def recovery(ns, begin):
@@ -82,7 +83,7 @@ def recovery(ns, begin):
     yield lambda: phase_of_recovery(ns) in _AT_REST
     assert phase_of_recovery(ns) == "Recovered"
     yield lambda: is_tidy(ns)
-    assert_recovered(ns, ["Opened", "Reproduced", "Rehearsed", "Executed", "Recovered", "Resolved"])
+    assert_recovered(ns, ["Opened", "Reproduced", "Rehearsed", "Confirmed", "Executed", "Recovered", "Resolved"])
 
 
 def assert_recovered(ns, story=("Opened", "Executed", "Recovered", "Resolved")):
@@ -112,7 +113,7 @@ def revert(ns, begin):
     assert (incident["status"]["state"], steps_of(incident)) == ("Active", ["Opened", "Executed", "Failed"])
     assert (config(ns), operation["status"]["phase"]) == (BAD, "Restored")
     assert ns.find("controllerrevision", operation["status"]["artifact"])
-    assert "cooldownUntil" in records(ns, "ledger")[0]["metadata"]["annotations"]["understudy.dev/ledger"]
+    assert "cooldownUntil" in incident["status"]
     assert_acted_once(ns, "patch configmaps", "create jobs", "patch configmaps")
 
 

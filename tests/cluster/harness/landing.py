@@ -1,6 +1,7 @@
 """The shortest way to an operation of the agent's: a bad ConfigMap edit, rolled back with no rehearsal."""
 
 from tests.cluster.harness.builders import IDLE, name_of
+from tests.cluster.harness.pipeline import at_work
 from tests.cluster.harness.waiting import eventually
 
 AUTOPILOT = {"mode": "Autopilot", "actions": {"Rollback": "Auto"}, "idempotent": True, "verify": {"mode": "Real"}}
@@ -32,8 +33,16 @@ def unverified(ns, policy=None, **options):
     """The fix is live, and its real run never ends."""
     cronjob = broken(ns, IDLE, policy, **options)
     operation = ns.operation(cronjob, phase="Executed", reason="Verifying")
+    at_work(ns, real_runs(ns)[0])
     assert config(ns) == GOOD
     return cronjob, operation
+
+
+def end_the_run_that_holds_the_revert(ns, operation):
+    ns.operation(operation, phase="Restoring", where=lambda now: now["status"]["restoringSince"])
+    (run,) = real_runs(ns)
+    assert "activeDeadlineSeconds" not in run["spec"]
+    ns.cluster.delete(run)
 
 
 def config(ns, name="prices-config"):

@@ -112,9 +112,10 @@ class Namespace:
 
     # Things to do
 
-    def start(self, cronjob):
-        """What `kubectl create job --from` does."""
+    def start(self, cronjob, **container):
+        """What `kubectl create job --from` does. With fields of the container, the Job has a template of its own."""
         cronjob = self.get(cronjob)
+        container_of(cronjob).update(container)
         template = cronjob["spec"]["jobTemplate"]
         job = self.manifest("Job", f"{name_of(cronjob)}-manual-{next(self._numbers)}", spec=template["spec"])
         owner = {"apiVersion": "batch/v1", "uid": cronjob["metadata"]["uid"], **builders.target(cronjob)}

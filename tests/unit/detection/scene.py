@@ -114,7 +114,7 @@ class Scene:
             return pods.get(run.uid, [])
 
         judged = judged_runs(workload, ledger, jobs, pods_of)
-        more["unseen_success_at"] = unseen_success_at(workload, jobs)
+        more["unseen_success_at"] = unseen_success_at(workload, ledger, jobs)
         self.facts = Facts(workload, Rules.model_validate(rules or {}), ledger, judged, pods_of, **more)
 
     def detection(self, kind, now):

@@ -14,19 +14,20 @@ RULES = Rules.model_validate({"detect": {"volumeChangePercent": 60}})
 PROFILES = {name: Profile.model_validate({"columns": {name: {}}}) for name in "ABC"} | {"0": Profile(records=0)}
 
 
-def anomalies(records_by_day, schedule="@daily"):
+def anomalies(records_by_day, schedule="@daily", rules=RULES):
     """The days after whose run a VolumeAnomaly is open."""
     workload, ledger, is_open, days = cronjob(schedule), Ledger(), False, []
     for day, records in records_by_day.items() if isinstance(records_by_day, dict) else enumerate(records_by_day):
         run, profile = succeeded(day * DAY, day * DAY + 9), Profile(records=records)
-        volume = data.measure(workload, ledger, run, profile)
+        volume = data.measure(workload, ledger, run, Reading(profile))
         delivery = data.Delivery(run, Reading(profile), volume, None, None, ["VolumeAnomaly"] * is_open)
-        found = DETECTORS["VolumeAnomaly"].of_output(delivery, RULES, ledger)
+        found = DETECTORS["VolumeAnomaly"].of_output(delivery, rules, ledger)
         is_open = bool(found.signal) or (is_open and not found.health)
+        is_empty = data.proves_nothing(delivery, ledger)
         data.remember(ledger, delivery, None)
         if is_open:
             days.append(day)
-        else:
+        elif not is_empty:
             ledger.last_good = GoodRun(started_at=at(day * DAY), finished_at=run.ended_at)
     assert len(ledger.volumes) <= 48
     return days

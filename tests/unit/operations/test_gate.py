@@ -21,6 +21,7 @@ from understudy.workloads.fields import Edit
 from understudy.workloads.kinds import ADAPTERS
 from understudy.workloads.ledger import Fix, Ledger
 from understudy.workloads.metadata import read_seen
+from understudy.workloads.ticks import Tick
 
 NOW = datetime(2027, 1, 2, 12, 0, 30, tzinfo=UTC)
 FLUX = {"kustomize.toolkit.fluxcd.io/name": "data"}
@@ -85,7 +86,6 @@ def test_a_fix_executes_by_itself(case):
         ({"comparison": Comparison(verdict="Inconclusive", summary="the control passed")}, "the control passed"),
         ({"comparison": Comparison(verdict="NeedsHuman")}, "NeedsHuman"),
         ({"comparison": Comparison()}, "verdict is missing"),
-        ({"workload": cron_job(job=job_spec(backoffLimit=0))}, "idempotent"),
         ({"candidate": ROLLBACK.model_copy(update={"cautions": ["it is shared"]})}, "it is shared"),
         ({"ledger": fixes("a", "b", "c")}, "3 other fixes"),
         ({"workload": manifest("Deployment", job_spec(paused=True))}, "no run can check"),
@@ -141,7 +141,7 @@ def test_a_run_does_not_cross_a_tick(second, usual, last_minute, has_the_fix, ti
 
 def order(workload, *run_only):
     artifact = Artifact(action="0123456789", run_only=list(run_only))
-    return RunOrder("op", "inc", read(workload), artifact, NOW, timedelta(minutes=10))
+    return RunOrder("op", "inc", read(workload), artifact, Tick(NOW))
 
 
 def test_a_real_run_has_no_tracking_label_and_outlives_its_ttl():
