@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from kubernetes.aio import config as kubeconfig
 
-from tests.cluster.harness import container_of
+from tests.cluster.harness import container_of, eventually
 from tests.cluster.harness.landing import AUTOPILOT, BAD, GOOD, config, gone, real_runs, records
 from understudy.api.settings import Settings
 from understudy.diagnose.candidate import Candidate
@@ -156,7 +156,7 @@ async def test_a_fix_and_its_verification(lives, result, hand_over):
     (run,) = real_runs(ns)
     assert operation.status.run.uid == run["metadata"]["uid"]
     assert config(ns) == (BAD if hand_over else GOOD)
-
+    eventually(lambda: ns.cluster.pods_of(run)[0]["status"]["conditions"])  # it is known not to be starting
     await lives.until_done(lambda world: conclude(world, operation, result, "so it was judged"))
     operation = await lives.reconciled()
     ending = ["Verified"] if result == "Passed" else ["Restoring", "Restored"]

@@ -89,7 +89,7 @@ def test_a_re_run_does_not_start_once_the_run_that_it_waited_for_has_succeeded(n
 
 def test_a_re_run_that_waited_does_not_start_in_a_window_that_has_opened_since(ns):
     load, operation, source, latch = waiting_behind_a_run(ns)
-    window = ns.window(names=["load"], suppress=False)
+    window = ns.window(schedule="* * * * *", duration="1h")
     source.answer("busy", 503)
     latch.answer("open")
     ns.incident(load, failureCount=2)

@@ -5,7 +5,7 @@ fault:
   - spec: {schedule: "* * * * *", startingDeadlineSeconds: 0}
 waitSeconds: 300
 expect:
-  ending: recovered
+  ending: person
   type: Stale
   cause: {says: no run has succeeded}
   rows: {prices: 2400}

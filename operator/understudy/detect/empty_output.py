@@ -57,6 +57,7 @@ def remember_volume(volume: Volume, ledger: Ledger) -> None:
         history.streak_since = history.streak_since or volume.time
     elif not is_early(volume, ledger) and not _is_quiet_weekend(volume, ledger):
         history.lately = [*history.lately, volume.time][-2:]
+        history.unremarked = volume.time if any(each.records for each in ledger.volumes) else None
 
 
 def emptied_columns(baseline: Profile | None, profile: Profile | None, ledger: Ledger) -> list[str]:
@@ -125,5 +126,7 @@ def _is_quiet_weekend(volume: Volume, ledger: Ledger) -> bool:
 
 
 def _is_often_empty(volume: Volume, history: EmptyRuns) -> bool:
+    if history.unremarked and (volume.time - history.unremarked).total_seconds() <= _RUNS_COMPARED * volume.gap_seconds:
+        return True
     span = _OFTEN_WITHIN * volume.gap_seconds
     return len(history.lately) == 2 and (volume.time - history.lately[0]).total_seconds() <= span

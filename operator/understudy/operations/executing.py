@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from understudy.api.base import timestamp
 from understudy.api.operation import Plan, Reason, Verification
 from understudy.api.terms import OperationPhase
-from understudy.detect.failures import is_working
 from understudy.kube.queue import earliest
 from understudy.operations import mandate, real_run, records
 from understudy.operations.draft import Draft
 from understudy.operations.reverser import Obstacle
+from understudy.operations.run_timing import may_be_working
 from understudy.operations.starting import describe
 from understudy.workloads.runs import Outcome
 from understudy.workloads.workload import Workload
@@ -87,7 +87,7 @@ def _wait_longer(draft: Draft, plan: Plan, workload: Workload, deadline: datetim
     is_guess = mandate.rules_of(draft, workload).limits.run_timeout is None
     own = real_run.find(draft, workload)
     runs = [own] if own else [] if status.run else world.runs_of(workload)
-    working = next((run for run in runs if is_working(run, world.pods_of(run))), None)
+    working = next((run for run in runs if may_be_working(run, world.pods_of(run), draft.now)), None)
     if workload.rollout and is_guess and not (workload.rollout.stalled or workload.suspended):
         draft.note(Reason.OVERDUE, f"the rollout of {workload.target} is slow; the change stays while it progresses")
     elif working and (is_guess or working.operation != draft.stored.name):

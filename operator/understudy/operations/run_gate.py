@@ -11,6 +11,7 @@ from understudy.api.operation import Reason, Risk
 from understudy.api.policy import Rules
 from understudy.api.window import MaintenanceWindow
 from understudy.detect.history import unseen_success_at
+from understudy.detect.stale import skips_ticks
 from understudy.evidence.wording import counted
 from understudy.operations import run_timing
 from understudy.policy import windows
@@ -190,7 +191,13 @@ def _waits(request: RunRequest, facts: RunFacts, *, tick_can_check: bool) -> Ite
         yield Hindrance(Reason.SUSPENDED, f"the real run waits until {workload.target} is resumed")
     if active := next((run for run in facts.runs if run_timing.is_in_the_way(run, facts.pods_of(run))), None):
         yield Hindrance(Reason.RUN_ACTIVE, f"the real run waits for job/{active.name} to end")
-    if cron := workload.cron:
+    cron, is_behind = workload.cron, skips_ticks(workload, now)
+    last_end = max((run.ended_at for run in facts.runs), default=None)
+    if cron and cron.concurrency == "Forbid" and is_behind and last_end and now < last_end + run_timing.TICK_MARGIN:
+        message = "its schedule may now start the run that Forbid had held back"
+        yield Hindrance(Reason.AWAITING_TICK, message, last_end + run_timing.TICK_MARGIN)
+    is_stale = is_behind and request.failed is None and not request.redoes_success  # no tick brings a run
+    if cron and not is_stale:
         # Under Replace the tick ends any run, so one that may only be slow is not started before it.
         length = request.timeout if cron.concurrency == "Replace" and tick_can_check else facts.ledger.usual_duration
         if tick := run_timing.crossed_tick(cron, length, now, has_the_fix=tick_can_check):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from understudy.detect.failures import blocker, has_started
+from understudy.detect.failures import blocker, has_started, is_working
 from understudy.workloads.pods import Pod
 from understudy.workloads.runs import Run
 from understudy.workloads.workload import Cron
@@ -27,6 +27,10 @@ def is_starting(run: Run, pods: Sequence[Pod], now: datetime) -> bool:
         run.is_active and not (run.deleting or run.suspended or run.reason) and now < run.created_at + _TIME_TO_START
     )
     return is_young and not has_started(run, pods) and not any(map(blocker, pods))
+
+
+def may_be_working(run: Run, pods: Sequence[Pod], now: datetime) -> bool:
+    return is_working(run, pods) or is_starting(run, pods, now)
 
 
 def is_in_the_way(run: Run, pods: Sequence[Pod]) -> bool:

@@ -7,12 +7,11 @@ from datetime import datetime, timedelta
 from understudy.api import names
 from understudy.api.operation import Reason
 from understudy.api.terms import OperationPhase, OperationType
-from understudy.detect.failures import is_working
 from understudy.kube.errors import ApiError
 from understudy.operations import mandate, real_run, records
 from understudy.operations.draft import Draft, is_unstarted, owes_a_revert
 from understudy.operations.reverser import Obstacle
-from understudy.operations.run_timing import is_starting
+from understudy.operations.run_timing import may_be_working
 from understudy.workloads.runs import Run
 
 log = logging.getLogger(__name__)
@@ -77,12 +76,8 @@ def _working_run(draft: Draft, *, ended_own: bool) -> Run | None:
     for run in world.runs_of(workload):
         is_check = status.run is not None and run.name == status.run.name
         has_it = is_check or status.started_at <= run.created_at <= (status.restoring_since or draft.now)
-        pods = world.pods_of(run)
-        if (
-            has_it
-            and (is_working(run, pods) or is_starting(run, pods, draft.now))
-            and not (ended_own and run.operation == draft.stored.name)
-        ):
+        was_ended = ended_own and run.operation == draft.stored.name
+        if has_it and not was_ended and may_be_working(run, world.pods_of(run), draft.now):
             return run
     return None
 

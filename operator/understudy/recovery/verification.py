@@ -19,6 +19,7 @@ from understudy.workloads.runs import Outcome, Run
 
 _LOOK_DOWNSTREAM = timedelta(seconds=2)
 _RUNS_COMPARED = 8
+_KUBELET_BACK_OFF = timedelta(minutes=3)
 
 
 async def verify(attempt: Attempt, operation: ReversibleOperation) -> datetime | None:
@@ -113,6 +114,14 @@ async def _judge(attempt: Attempt, operation: ReversibleOperation, run: Run | No
     gave_way = run is not None and run.was_replaced and plan is not None and not (plan.hand_over or plan.repeats)
     if run is None or run.outcome is Outcome.CANCELLED or gave_way:
         return Undecided()
+    fixed_at = status.executed_at or run.created_at
+    if (
+        run.is_active
+        and not run.operation
+        and run.created_at <= fixed_at
+        and attempt.now < fixed_at + _KUBELET_BACK_OFF
+    ):
+        return Undecided(fixed_at + _KUBELET_BACK_OFF)  # it was stuck, and the kubelet has yet to try again
     return await _judge_once(attempt, run)
 
 

@@ -54,6 +54,7 @@ class EmptyRuns(Model):
     counted_since: Time
     lately: list[Time] = []  # the last two that were no weekend's; a streak that opened an incident is one
     weekends: list[Time] = []  # one for each day
+    unremarked: Time | None = None  # the last that followed a load, was no weekend's, and opened nothing
     streak_since: Time | None = None  # the first of a streak that opened an incident
 
 

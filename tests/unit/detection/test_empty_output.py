@@ -26,6 +26,7 @@ def steady(random, days, quiet=()):
 def test_three_steady_runs_are_enough_and_two_are_not():
     assert opened([500, 510, 490, 0, 505]) == [3]
     assert opened([500, 510, 0, 505]) == []
+    assert opened({0: 500, 1: 0, 2: 510, 3: 490, 4: 0}) == []
 
 
 def test_empty_runs_never_become_the_usual():
