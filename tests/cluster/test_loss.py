@@ -4,7 +4,7 @@ from tests.cluster.harness import eventually
 from tests.cluster.harness.builders import IDLE
 from tests.cluster.harness.detection import accounted, profile
 from tests.cluster.harness.landing import AUTOPILOT, BAD, CHECK, GOOD, config
-from tests.cluster.harness.pipeline import at_work
+from tests.cluster.harness.pipeline import OUTAGE, at_work
 
 PRINT_PROFILE = 'echo "understudy.profile $(wget -qO- http://source)"'
 
@@ -90,3 +90,13 @@ def test_a_cron_job_that_a_deploy_deletes_and_creates_again_keeps_its_history(ns
     ns.incident(second, phase="Recovered")
     assert config(ns) == GOOD
     eventually(lambda: len(ns.list("controllerrevision", "understudy.dev/record=ledger")) == 1)
+
+
+def test_a_failed_job_that_its_ttl_deletes_at_once_is_still_diagnosed(ns):
+    ns.policy(mode="Autopilot", idempotent=True)
+    job = ns.job("load", OUTAGE, spec={"ttlSecondsAfterFinished": 0})
+
+    incident = ns.incident(job, phase="NeedsHuman")
+    assert "HTTP 503" in incident["status"]["excerpt"]
+    assert "job/load was deleted" in incident["status"]["next"]
+    assert not ns.list("job")

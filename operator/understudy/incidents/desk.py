@@ -64,6 +64,8 @@ class Desk:
         if not doomed and world.store.cache.find(key):
             live = world.workloads.get(key)
             look_again.append(await world.store.expire(key, live.uid if live else None, world.now()))
+        if found and (until := found.facts.workload.lingers_until) and until > world.now():
+            look_again.append(until)
         self._note_shadow(key, found)
         self._agent.tidy(key, self._living(key, doomed), deleted)
         if meanwhile := self._deleted.pop(key, [])[len(deleted) :]:
@@ -87,8 +89,8 @@ class Desk:
 
     async def _survey(self, key: Key) -> Survey | None:
         """None if there is no such workload, or nothing to know about it."""
-        world, workload = self._world, self._world.workloads.get(key)
-        if workload is None or workload.deleting:
+        world, workload = self._world, self._world.watched(key)
+        if workload is None:
             return None
         policy = policy_for(world, workload)
         if (policy is None or policy.rules.mode is Mode.DISABLED) and not world.incidents.find(key):

@@ -63,6 +63,7 @@ class Workload:
     rollout: Rollout | None = None
     launcher: Launcher | None = None
     helm_release: str | None = None
+    lingers_until: datetime | None = None  # of a failed bare Job that its TTL deletes before anybody has heard of it
 
     @property
     def kind(self) -> str:

@@ -76,12 +76,23 @@ class World:
 
         self._departed_runs = Departed[Run](lambda run: run.workload_uid)
         self._departed_pods = Departed[Pod](lambda pod: pod.owner)
+        self._expired_jobs = Departed[Workload](lambda job: job.key)
         self.runs.listeners.append(self._remember_run)
         self.pods.listeners.append(self._remember_pod)
         self.lacking_pods_since: dict[Key, datetime] = {}  # no status says since when a service has too few
         self._former_templates: dict[str, tuple[Template, ...]] = {}  # by the UID of a CronJob that was edited
         for cache in self.workloads.caches.values():
-            cache.listeners += [self._note_lack_of_pods, self._remember_template]
+            cache.listeners += [self._note_lack_of_pods, self._remember_template, self._remember_expired_job]
+
+    def watched(self, key: Key) -> Workload | None:
+        """None if it is gone or going, unless a TTL has only just taken a Job that failed."""
+        live = self.workloads.get(key)
+        if live and not live.deleting:
+            return live
+        last = live or next(reversed(self._expired_jobs.find(key)), None)
+        return (
+            replace(last, deleting=False) if last and last.lingers_until and self.now() < last.lingers_until else None
+        )
 
     def runs_of(self, workload: Workload) -> list[Run]:
         """Its runs, oldest first, with those that were just deleted. Never rehearsals or tests."""
@@ -132,6 +143,10 @@ class World:
         elif old and new and old.cron and old.template is not new.template:
             former = (old.template, *self._former_templates.get(old.uid, ()))
             self._former_templates[old.uid] = former[:_FORMER_TEMPLATES]
+
+    def _remember_expired_job(self, old: Workload | None, new: Workload | None) -> None:
+        if old and old.lingers_until and not new:
+            self._expired_jobs.add(old)
 
     def _remember_run(self, old: Run | None, new: Run | None) -> None:
         if old and not new and not old.rehearsal:

@@ -1,12 +1,16 @@
 """A bare Job: a workload that is its own first run."""
 
+from datetime import timedelta
 from typing import Any
 
 from understudy.api.base import Json
 from understudy.kube.resources import JOBS
 from understudy.workloads.launchers import launcher_of
+from understudy.workloads.metadata import condition, moment
 from understudy.workloads.runs import belongs_to, retries
 from understudy.workloads.workload import Adapter
+
+_LINGERS_FOR = timedelta(minutes=5)  # less than its run and its pods are remembered
 
 
 def _particulars(manifest: Json) -> dict[str, Any] | None:
@@ -14,7 +18,11 @@ def _particulars(manifest: Json) -> dict[str, Any] | None:
     if workload_uid != manifest["metadata"]["uid"]:
         return None
     spec = manifest["spec"]
-    return {"suspended": spec.get("suspend", False), "retries": retries(spec), "launcher": launcher_of(manifest)}
+    particulars = {"suspended": spec.get("suspend", False), "retries": retries(spec), "launcher": launcher_of(manifest)}
+    failed = condition(manifest.get("status", {}), "Failed") if "ttlSecondsAfterFinished" in spec else None
+    if failed and (failed_at := moment(failed.get("lastTransitionTime"))):
+        particulars["lingers_until"] = failed_at + _LINGERS_FOR
+    return particulars
 
 
 ADAPTER = Adapter(JOBS, _particulars, job_spec_path=("spec",), editable=False)
