@@ -37,6 +37,26 @@ def test_an_innocent_edit_stays_when_the_source_heals_during_the_rehearsal(ns):
     assert (env_of(ns, load), confirmed(incident)) == ([("MASK_PII", "true")], [])
 
 
+def test_a_fix_that_the_second_control_leaves_unconfirmed_is_offered_once_a_re_run_has_failed(ns):
+    """The candidate moves the lane's cursor, so the broken release then finds nothing to fail on."""
+    lane = ns.http_service("lane", "rows")
+    nothing_new = '[ -n "$UNDERSTUDY_REHEARSAL" ] && [ "$(wget -qO- http://lane)" = none ] && exit 0'
+    hold = '[ -z "$UNDERSTUDY_REHEARSAL" ] || until [ "$(wget -qO- http://lane)" = none ]; do sleep 0.5; done'
+    load = ns.cronjob("prices", f"{nothing_new}; {CHECK}; {hold}", config=GOOD)
+    ns.policy(**AUTOPILOT | {"rehearsal": {"egress": [lane.egress]}})
+    ns.known_good(load)
+    ns.edit_config(load, **BAD)
+    ns.fails(load)
+    ns.incident(load, where=lambda incident: incident["status"]["evidence"]["control"]["result"] == "Failed")
+    lane.answer("none")
+
+    incident = ns.incident(load, phase="AwaitingApproval")
+    assert [operation["spec"]["type"] for operation in ns.operations()] == ["Rerun", "Rollback"]
+    assert (incident["status"]["evidence"]["verdict"], confirmed(incident)) == ("Inconclusive", [])
+    ns.request(ns.operation(load, "Rollback"), "approve")
+    ns.incident(load, phase="Recovered")
+
+
 def test_a_rollback_leaves_what_the_lane_overrides_and_what_no_trial_blames(ns):
     script = '[ $FORMAT = csv -a $CODEC = gzip ] || { echo "ValueError: unsupported output options"; exit 1; }'
     load = ns.cronjob("load", script, env={"DEST": "old", "FORMAT": "csv", "CODEC": "gzip", "MASK_PII": "false"})
@@ -176,3 +196,20 @@ def test_a_cooldown_ends_with_its_incident(ns):
     ns.edit_config(cronjob, FORMAT="tsv")
     ns.fails(cronjob)
     eventually(lambda: len(ns.operations()) == 2)
+
+
+def test_an_edit_of_its_own_is_rehearsed_although_something_upstream_is_broken(ns):
+    secret = ns.secret("scratch-login", {"KEY": "first-version"})
+    ns.policy(mode="Propose", rehearsal={"secrets": [{"name": "scratch-login"}]})
+    extract = ns.cronjob("extract", "echo 'ValueError: no such shop'; exit 1")
+    marts = ns.cronjob("marts", annotations={"understudy.dev/depends-on": "cronjob/extract"})
+    ns.known_good(marts)
+    ns.fails(extract)
+    ns.incident(extract)
+    ns.edit_secret(secret, KEY="second-version")
+    ns.edit_script(marts, """echo "NameError: name 'revenue' is not defined"; exit 1""")
+    ns.fails(marts)
+
+    status = ns.incident(marts, phase="AwaitingApproval")["status"]
+    assert (status["evidence"]["verdict"], status.get("rootIncident")) == ("Pass", None)
+    assert "Secret" not in [change["kind"] for change in status["changes"]]  # only the lane names it

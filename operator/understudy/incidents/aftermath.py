@@ -58,7 +58,7 @@ def _remarks(status: IncidentStatus, around: Circumstances) -> Iterator[str]:
         and status.evidence.diff
     )
     if has_fix and workload.helm_release:
-        yield f"The Helm release {workload.helm_release} lacks the fix, and its next upgrade will undo it."
+        yield f"The Helm release {workload.helm_release} lacks the fix: add it before the next upgrade."
 
 
 def _missed_ticks(status: IncidentStatus, around: Circumstances) -> list[datetime]:

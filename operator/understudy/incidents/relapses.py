@@ -61,15 +61,13 @@ class Relapses:
 
     def _still_answers(self, incident: Incident, facts: Facts) -> bool:
         """Its fix is the workload's latest, and nobody has undone it on purpose."""
-        status, world = incident.status, self._world
-        recovery = status.recovery
+        status, recovery = incident.status, incident.status.recovery
         if not (recovery and recovery.phase is RecoveryPhase.RECOVERED and status.state is State.RESOLVED):
             return False
-        operation = world.operations.get(incident.namespace, recovery.operation or "")
-        others = [other for other in world.incidents.find(facts.workload.key) if other.uid != incident.uid]
-        is_overtaken = any(other.spec.type == incident.spec.type and other.is_open for other in others)
-        has_fix = operation and operation.spec.plan and operation.spec.plan.diff and operation.status.phase in _KEPT
-        return bool(has_fix) and not is_overtaken and not any(_fixed_later(other, incident) for other in others)
+        operation = self._world.operations.get(incident.namespace, recovery.operation or "")
+        if not (operation and operation.spec.plan and operation.spec.plan.diff and operation.status.phase in _KEPT):
+            return False
+        return not any(_takes_its_place(other, incident) for other in self._world.incidents.find(facts.workload.key))
 
     async def _is_undone(self, fix: Candidate, namespace: str) -> bool:
         edits = [edit for edit in fix.edits if edit.path]
@@ -81,6 +79,7 @@ class Relapses:
         return False
 
 
-def _fixed_later(other: Incident, incident: Incident) -> bool:
+def _takes_its_place(other: Incident, incident: Incident) -> bool:
     is_later = other.metadata.creation_timestamp > incident.metadata.creation_timestamp
-    return is_later and other.status.evidence is not None and bool(other.status.evidence.diff)
+    has_a_fix = other.status.evidence is not None and bool(other.status.evidence.diff)
+    return (other.is_open and other.spec.type == incident.spec.type) or (is_later and has_a_fix)

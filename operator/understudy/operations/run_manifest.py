@@ -12,7 +12,7 @@ from understudy.kube.resources import CONFIG_MAPS, JOBS
 from understudy.operations import snapshot
 from understudy.operations.artifact import Artifact, edited
 from understudy.workloads import fields
-from understudy.workloads.launchers import without_marks
+from understudy.workloads.launchers import launcher_of, without_marks
 from understudy.workloads.revisions import config_content
 from understudy.workloads.runs import run_of
 from understudy.workloads.template import references, rename
@@ -56,10 +56,11 @@ class RunOrder:
         fixed = edited(live, (edit for change in run_only if change.kind == workload.kind for edit in change.edits))
         job = self._from_cron_job(fixed, source) if workload.cron else self._from_job(fixed)
         metadata, spec = job["metadata"], job["spec"]
+        if launcher_of(job):
+            for tags in (metadata, spec["template"].setdefault("metadata", {})):
+                tags |= {key: without_marks(tags.get(key, {})) for key in ("labels", "annotations")}
         metadata["labels"] = _untracked(metadata["labels"]) | self._labels
         metadata["annotations"] = _untracked(metadata["annotations"])
-        pod = spec["template"].setdefault("metadata", {})
-        pod["labels"] = without_marks(pod.get("labels", {}))
         self.tick.stamp(job)
         self._end_before_tick(job)
         if "ttlSecondsAfterFinished" in spec:  # no finalizer would do: a TTL takes the pods and their logs first
@@ -133,4 +134,4 @@ def _tags(manifest: Json) -> Json:
 
 
 def _untracked(tags: Mapping[str, str]) -> dict[str, str]:
-    return {key: value for key, value in without_marks(tags).items() if not key.startswith(_TRACKING)}
+    return {key: value for key, value in tags.items() if not key.startswith(_TRACKING)}

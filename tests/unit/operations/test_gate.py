@@ -153,6 +153,13 @@ def test_a_real_run_has_no_tracking_label_and_outlives_its_ttl():
     assert "finalizers" not in job["metadata"]
 
 
+def test_a_real_run_keeps_labels_that_only_resemble_a_launchers():
+    labels = {"task_id": "7", "airflow-may-call": "yes"}
+    workload = cron_job(job=job_spec())
+    workload["spec"]["jobTemplate"]["spec"]["template"]["metadata"] = {"labels": dict(labels)}
+    assert order(workload).job(workload)["spec"]["template"]["metadata"]["labels"] == labels
+
+
 def test_a_handed_over_run_reads_private_copies():
     workload = cron_job()
     handed_over = order(workload, Change(kind="ConfigMap", name="settings", uid="c", edits=[EDIT]))
