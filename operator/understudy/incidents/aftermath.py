@@ -45,9 +45,9 @@ def _remarks(status: IncidentStatus, around: Circumstances) -> Iterator[str]:
         yield f"{count} never ran to success: {', '.join(map(timestamp, ticks[:_TICKS_NAMED]))}{more}."
     mended = {run.template.digest for run in around.runs if run.custom and run.outcome is Outcome.SUCCEEDED}
     repeated = {run.name for run in around.runs if run.template.digest in mended}
-    if custom := [run.name for run in status.failed_runs if run.custom and run.name not in repeated]:
+    if custom := [f"job/{run.name}" for run in status.failed_runs if run.custom and run.name not in repeated]:
         yield f"Not repeated, with arguments of its own: {listed(custom)}."
-    if not around.rules.idempotent and (started := [run.name for run in status.failed_runs if run.started]):
+    if not around.rules.idempotent and (started := [f"job/{run.name}" for run in status.failed_runs if run.started]):
         yield f"Check for duplicates: {listed(started)} failed after starting, and may have written some rows."
     if workload.cron and workload.cron.starting_deadline == 0:
         yield f"No scheduled run will start: {NEVER_STARTS}."

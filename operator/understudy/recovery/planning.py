@@ -157,7 +157,7 @@ def _leave_to_person(attempt: Attempt, case: Case, found: Remedies) -> None:
     if denied := sorted({each.action for each in found.candidates if shortlist.is_denied(attempt, each)}):
         attempt.hand_to_person("Denied", f"The policy denies {' and '.join(denied)}.")
     elif launcher := attempt.workload.launcher:
-        message = f"{launcher.name} launched it, so no run is started here."
+        message = f"No run is started: {launcher.name} launched it, and has its own retries."
         advice = None if found.candidates else found.advice
         attempt.hand_to_person(Reason.LAUNCHED, message, " ".join(filter(None, [message, advice])))
     else:
