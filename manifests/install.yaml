@@ -959,6 +959,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string
@@ -1008,6 +1011,9 @@ spec:
                           maxLength: 1024
                           type: string
                           description: Of its failure.
+                        lackedSomething:
+                          type: boolean
+                          description: It failed on something that the lane may simply not have.
                         output:
                           maxLength: 1024
                           type: string
@@ -1057,6 +1063,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string
@@ -1104,6 +1113,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string
@@ -1151,6 +1163,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string

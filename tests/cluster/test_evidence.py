@@ -47,7 +47,7 @@ def test_a_rollback_that_loses_rows_in_rehearsal_does_not_land_unaided(ns):
     assert config(ns) == BAD
 
 
-def test_a_smaller_fix_that_loses_rows_where_the_reference_does_not_is_passed_over(ns):
+def test_a_smaller_fix_that_loses_rows_fails_and_the_larger_one_asks_a_person(ns):
     script = f"""{CHECK}; echo 'understudy.profile {{"records": '$((1000 / PAGES))'}}'"""
     ns.policy(**AUTOPILOT | {"limits": {"maxCandidates": 2}})
     prices = ns.cronjob("prices", script, config=GOOD)
@@ -55,9 +55,11 @@ def test_a_smaller_fix_that_loses_rows_where_the_reference_does_not_is_passed_ov
     ns.edit_config(prices, FORMAT="cvs", PAGES="4")
     ns.fails(prices)
 
-    evidence = ns.incident(prices, phase="Recovered", timeout=240)["status"]["evidence"]
-    assert "1,000 → 250" in evidence["candidates"][0]["detail"]
-    assert (evidence["candidates"][0]["result"], evidence["verdict"], config(ns)) == ("Failed", "Pass", GOOD)
+    status = ns.incident(prices, phase="AwaitingApproval", timeout=240)["status"]
+    smaller = status["evidence"]["candidates"][0]
+    assert (smaller["result"], "1,000 → 250" in smaller["detail"]) == ("Failed", True)
+    assert "may be meant (ConfigMap prices-config: key PAGES" in status["recovery"]["message"]
+    assert ["FORMAT" in change["summary"] for change in status["changes"] if change["confirmed"]] == [True]
 
 
 def test_a_fix_that_loses_values_only_for_real_is_reverted(ns):

@@ -30,15 +30,16 @@ def test_a_run_that_loads_no_rows_opens_an_incident_and_is_not_the_baseline(ns):
     assert ns.ledger(load)["lastGood"] == good
 
     loads(ns, load, source, profile(505))
-    ns.incident(load, "VolumeAnomaly", reason="SelfRecovered")
+    closing = ns.incident(load, "VolumeAnomaly", reason="SelfRecovered")["status"]["steps"][-1]["detail"]
+    assert "job/load-manual-4, job/load-manual-5: check that data" in closing
 
 
 def test_an_emptied_column_opens_an_incident_until_a_person_declines_it(ns):
     source, load = ns.http_service("source"), ns.cronjob("load", PRINT_PROFILE)
     ns.policy(mode="Observe")
-    filled, emptied = (profile(500, price={"type": "number", "nullRate": rate}) for rate in (0, 1))
-    loads(ns, load, source, filled)
-    loads(ns, load, source, emptied)
+    filled, part_way, emptied = (profile(500, price={"type": "number", "nullRate": rate}) for rate in (0, 0.6, 1))
+    for output in (filled, part_way, emptied):
+        loads(ns, load, source, output)
     incident = ns.incident(load, "VolumeAnomaly")
     assert "price" in incident["status"]["excerpt"]
 

@@ -6,11 +6,11 @@ import pytest
 
 from tests.cluster.harness import container_of
 from tests.cluster.harness.builders import far_schedule, job_spec, pod_spec
-from tests.cluster.harness.landing import AUTOPILOT
-from tests.cluster.harness.pipeline import recovery, variables
+from tests.cluster.harness.landing import AUTOPILOT, end_the_run_that_holds_the_revert, real_runs
+from tests.cluster.harness.pipeline import at_work, recovery, variables
 
 SCRIPT = """[ "$FORMAT$MODE" = csvfull ] || { echo "error: invalid FORMAT $FORMAT or MODE $MODE"; exit 2; }
-case $HOSTNAME in *-fix-*) [ $REAL_RUN = passes ];; esac"""
+case $HOSTNAME in *-fix-*) [ $REAL_RUN != hangs ] || sleep 600; [ $REAL_RUN = passes ];; esac"""
 
 
 class Deployer:
@@ -76,13 +76,31 @@ def test_a_helm_rollback_that_brings_the_bad_value_back_reopens_the_incident_bef
     deployer = Deployer(ns, "helm", tmp_path)
     cronjob = deployer.break_it()
     closing = ns.incident(cronjob, state="Resolved")["status"]["steps"][-1]["detail"]
-    assert "The Helm release load lacks the fix" in closing
+    assert "the Helm release load lacks the fix" in closing
 
     deployer.helm("rollback", "load", "2")
 
     incident = ns.incident(cronjob, phase="NeedsHuman", state="Active", failureCount=1)
     assert "A deploy has put the bad value back" in recovery(incident)["message"]
     assert len(ns.incidents()) == len(ns.operations()) == 1
+
+    deployer.deploy()
+    ns.incident(cronjob, state="Resolved", reason="FixDeployed")
+
+
+@pytest.mark.parametrize("tool", ["helm", "apply", "apply --server-side"])
+def test_a_revert_leaves_the_values_that_the_owner_has_deployed_meanwhile(ns, tmp_path, tool):
+    deployer = Deployer(ns, tool, tmp_path, "hangs")
+    cronjob = deployer.break_it()
+    operation = ns.operation(cronjob, reason="Verifying")
+    at_work(ns, real_runs(ns)[0])
+
+    deployer.deploy()
+    ns.request(ns.incident(cronjob), "resolve")
+    end_the_run_that_holds_the_revert(ns, operation)
+
+    assert "they stay" in ns.operation(operation, phase="Restored")["status"]["message"]
+    assert deployer.live() == ("csv", "full")
 
 
 def test_a_config_map_that_a_fix_created_again_does_not_block_helm(ns, tmp_path):

@@ -75,6 +75,20 @@ def test_a_rollback_leaves_what_the_lane_overrides_and_what_no_trial_blames(ns):
     ]
 
 
+def test_a_move_to_a_table_that_the_lane_lacks_is_not_undone_unasked(ns):
+    missing = """echo 'ERROR:  relation "orders_v2" does not exist'; exit 3"""
+    script = f'{CHECK}; [ -z "$UNDERSTUDY_REHEARSAL" -o $TABLE = orders ] || {{ {missing}; }}'
+    load = ns.cronjob("load", script, env={"FORMAT": "csv", "TABLE": "orders"})
+    ns.policy(**AUTOPILOT)
+    ns.known_good(load)
+    ns.edit_env(load, FORMAT="cvs", TABLE="orders_v2")
+    ns.fails(load)
+
+    incident = ns.incident(load, phase="AwaitingApproval", timeout=240)
+    assert "may be meant (container main: variable TABLE" in recovery(incident)["message"]
+    assert confirmed(incident) == ["container main: variable FORMAT changed"]
+
+
 def test_a_variable_that_is_listed_twice_does_not_make_the_list_one_change(ns):
     def env(file_format, mask):
         return [("TZ", "UTC"), ("FORMAT", file_format), ("MASK_PII", mask), ("TZ", "Europe/Paris")]

@@ -73,6 +73,7 @@ class Trial(Model):
     detail: Line | None = Field(None, description="Why.")
     id: Line | None = Field(None, description="Its label in scratch, and its UNDERSTUDY_REHEARSAL.")
     signature: Line | None = Field(None, description="Of its failure.")
+    lacked_something: bool | None = Field(None, description="It failed on something that the lane may simply not have.")
     output: Line | None = Field(None, description="The ControllerRevision that holds what it reported.")
 
 

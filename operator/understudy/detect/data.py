@@ -28,7 +28,7 @@ class Delivery:
     previous: Profile | None  # of the scheduled run before
     before_drift: Profile | None  # while a SchemaDrift is open
     open_types: Collection[str] = ()  # of the incidents that were open when it ended
-    baseline: Profile | None = None  # read only if a column is all null
+    baseline: Profile | None = None  # read only if a column is mostly null
     unusual_volume: str | None = None  # what the verification of a real run found
 
     @property

@@ -16,15 +16,21 @@ _NOTICEABLE_GAP = timedelta(minutes=10)
 _TWO_WEEKS = timedelta(days=15)
 _BY_CHANCE = 0.001
 _COLUMNS_KEPT = 50
+_MOSTLY = 0.5
+_FADING_RUNS = 3
+_NEVER_EMPTY_RUNS = 5
 
 
 def usual_records(volume: Volume, ledger: Ledger) -> float | None:
     """What a run like this one loads, if that is steady, so that loading nothing is a loss."""
     history = _history(ledger, volume)
     loaded = [each for each in ledger.volumes if each.records]
-    if history.streak_since and loaded:
+    is_often_empty = _is_often_empty(volume, history)
+    if loaded and (history.streak_since or (_has_stopped(volume, ledger) and not is_often_empty)):
         return median(each.records for each in loaded[-_RUNS_COMPARED:])
-    if is_early(volume, ledger) or _may_be_quiet(volume.time, history) or _is_often_empty(volume, history):
+    if is_early(volume, ledger) or _may_be_quiet(volume.time, history) or is_often_empty:
+        return None
+    if history.unremarked and (volume.time - history.unremarked).total_seconds() <= _RUNS_COMPARED * volume.gap_seconds:
         return None
     alike = [each for each in loaded if not _is_weekend(each.time) or each.time.weekday() == volume.time.weekday()]
     counts = [each.records for each in (alike if len(alike) >= _STEADY_RUNS else loaded)[-_RUNS_COMPARED:]]
@@ -69,9 +75,15 @@ def emptied_columns(baseline: Profile | None, profile: Profile | None, ledger: L
         name
         for name in all_null(profile)
         if name not in ledger.optional_columns and name in baseline.columns
-        if (rate := baseline.columns[name].null_rate) is not None and rate <= 0.5
+        if (rate := _MOSTLY if name in ledger.fading_columns else baseline.columns[name].null_rate) is not None
+        if rate <= _MOSTLY
         if max(rate, unseen) ** (profile.records or 100) < _BY_CHANCE
     ]
+
+
+def mostly_null(profile: Profile | None) -> list[str]:
+    columns = (profile.columns if profile else None) or {}
+    return [name for name, column in columns.items() if (column.null_rate or 0) > _MOSTLY]
 
 
 def all_null(profile: Profile | None) -> list[str]:
@@ -81,8 +93,18 @@ def all_null(profile: Profile | None) -> list[str]:
 def remember_columns(baseline: Profile | None, profile: Profile | None, ledger: Ledger) -> None:
     """A column that was empty from the start is one that may be."""
     ledger.emptied_columns = emptied_columns(baseline, profile, ledger)[:_COLUMNS_KEPT]
-    if profile and profile.records != 0 and not (baseline and baseline.columns):
+    if not profile or profile.records == 0:
+        return
+    if not (baseline and baseline.columns):
         _allow(all_null(profile), ledger)
+        ledger.fading_columns = {}
+        return
+    # A change upstream rarely falls between two batches, so a column may take a few runs to empty.
+    newly = {*(baseline.columns.keys() - mostly_null(baseline)), *ledger.emptied_columns}
+    watched = {name: left - 1 for name, left in ledger.fading_columns.items() if left > 1}
+    watched |= dict.fromkeys(newly, _FADING_RUNS)
+    fading = [name for name in mostly_null(profile) if name in watched]
+    ledger.fading_columns = {name: watched[name] for name in fading[:_COLUMNS_KEPT]}
 
 
 def accept(ledger: Ledger) -> None:
@@ -125,8 +147,14 @@ def _is_quiet_weekend(volume: Volume, ledger: Ledger) -> bool:
     return _is_weekend(volume.time) and any(ages) and 7 not in ages
 
 
+def _has_stopped(volume: Volume, ledger: Ledger) -> bool:
+    """However much its count varies: it was never near nothing on a working day, and now is empty twice running."""
+    counts = [each.records for each in ledger.volumes if each.records or not _is_weekend(each.time)]
+    if len(counts) <= _NEVER_EMPTY_RUNS or counts[-1] or _is_weekend(volume.time) or is_early(volume, ledger):
+        return False
+    return min(counts[:-1]) >= _FEW_RECORDS
+
+
 def _is_often_empty(volume: Volume, history: EmptyRuns) -> bool:
-    if history.unremarked and (volume.time - history.unremarked).total_seconds() <= _RUNS_COMPARED * volume.gap_seconds:
-        return True
     span = _OFTEN_WITHIN * volume.gap_seconds
     return len(history.lately) == 2 and (volume.time - history.lately[0]).total_seconds() <= span

@@ -42,7 +42,7 @@ def _loss(delivery: Delivery, rules: Rules, ledger: Ledger) -> tuple[str, str] |
         name for name in empty_output.emptied_columns(delivery.baseline, reading.profile, ledger) if name not in bounded
     ]
     return (
-        ("emptied a column", f"All null, and mostly filled in the last good run: {listed(emptied)}.")
+        ("emptied a column", f"All null, and mostly filled in a recent good run: {listed(emptied)}.")
         if emptied
         else None
     )

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from understudy.api.base import timestamp
 from understudy.api.incident import EarlierRun, IncidentStatus
 from understudy.api.terms import RecoveryPhase
-from understudy.detect.detectors import FAILURES
+from understudy.detect.detectors import ABOUT_OUTPUT, FAILURES
 from understudy.detect.stale import NEVER_STARTS
 from understudy.evidence.wording import counted, listed
 from understudy.incidents.circumstances import Circumstances
@@ -24,7 +24,7 @@ def note_failed_runs(status: IncidentStatus, around: Circumstances, uids: set[st
     """Their Jobs may be gone by the time that the incident ends."""
     if not status.failure_count:
         status.last_success_at = around.succeeded_at
-    for run in (run for run in around.runs if run.uid in uids and around.type in FAILURES):
+    for run in (run for run in around.runs if run.uid in uids):
         started = status.run.started if status.run and status.run.uid == run.uid else run.had_pods
         earlier = EarlierRun(name=run.name, scheduled_time=run.scheduled_at, started=started, custom=run.custom)
         status.failed_runs = [*status.failed_runs, earlier][-_RUNS_KEPT:]
@@ -32,12 +32,15 @@ def note_failed_runs(status: IncidentStatus, around: Circumstances, uids: set[st
 
 def remarks(status: IncidentStatus, around: Circumstances) -> str:
     """Sentences, each after a space."""
-    return "".join(f" {remark}" for remark in _remarks(status, around)) if around.type in FAILURES else ""
+    return "".join(f" {remark}" for remark in _remarks(status, around))
 
 
 def _remarks(status: IncidentStatus, around: Circumstances) -> Iterator[str]:
     workload = around.workload
-    if workload is None or workload.rollout:
+    if around.type in ABOUT_OUTPUT and status.failed_runs:
+        faulty = listed([f"job/{run.name}" for run in status.failed_runs])
+        yield f"Nothing shows that it made up for {faulty}: check that data."
+    if workload is None or workload.rollout or around.type not in FAILURES:
         return
     if ticks := _missed_ticks(status, around):
         more = f", and more until {timestamp(ticks[-1])}" if len(ticks) > _TICKS_NAMED else ""
@@ -58,7 +61,7 @@ def _remarks(status: IncidentStatus, around: Circumstances) -> Iterator[str]:
         and status.evidence.diff
     )
     if has_fix and workload.helm_release:
-        yield f"The Helm release {workload.helm_release} lacks the fix: add it before the next upgrade."
+        yield f"If the Helm release {workload.helm_release} lacks the fix, add it before the next upgrade."
 
 
 def _missed_ticks(status: IncidentStatus, around: Circumstances) -> list[datetime]:

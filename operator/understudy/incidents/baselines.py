@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from understudy.api.terms import IncidentType
 from understudy.detect import data
 from understudy.detect.data import Delivery
-from understudy.detect.empty_output import all_null
+from understudy.detect.empty_output import mostly_null
 from understudy.detect.signals import Facts, Occurrence, advanced, beyond
 from understudy.detect.unavailable import STEADY
 from understudy.diagnose.changes import survived_changes
@@ -76,7 +76,7 @@ class Baselines:
             if IncidentType.SCHEMA_DRIFT in open_types:
                 before_drift = await self._profile(facts, ledger.before_drift)
         volume, good = data.measure(facts.workload, ledger, run, reading), ledger.last_good
-        baseline = await self._profile(facts, good.profile) if good and all_null(reading.profile) else None
+        baseline = await self._profile(facts, good.profile) if good and mostly_null(reading.profile) else None
         return Delivery(run, reading, volume, previous, before_drift, open_types, baseline, unusual)
 
     async def account(self, facts: Facts, run: Run, delivery: Delivery | None, sound: bool) -> None:

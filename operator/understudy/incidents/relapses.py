@@ -1,4 +1,4 @@
-"""Noticing that a deploy has put back the value that a fix had replaced, before any run fails on it."""
+"""Noticing that a deploy has put back the values that a fix had replaced, before any run fails on them."""
 
 from understudy.api.incident import Incident, IncidentStatus
 from understudy.api.terms import OperationPhase, RecoveryPhase, State
@@ -12,51 +12,55 @@ from understudy.workloads import fields
 from understudy.workloads.world import World
 
 _KEPT = (OperationPhase.EXECUTED, OperationPhase.EXPIRED)
+_RELAPSED = ("BadValueBack", "FixOverwritten")
 
 
 class Relapses:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._cleared: dict[str, object] = {}  # by the incident's UID: the versions that were found to be sound
+        self._checked: dict[str, object] = {}  # by the incident's UID: the versions that brought no news
 
     def forget(self, incident: Incident) -> None:
-        self._cleared.pop(incident.uid, None)
+        self._checked.pop(incident.uid, None)
 
     async def find(self, incident: Incident, facts: Facts) -> Candidate | None:
-        """The fix that has been undone."""
+        """The incident's fix, if a deploy has undone it or, after that, has brought it back."""
         world, workload, recovery = self._world, facts.workload, incident.status.recovery
-        if not (
-            recovery and recovery.candidates and workload.adapter.editable and self._still_answers(incident, facts)
-        ):
+        has_relapsed = _has_relapsed(incident.status)
+        if not (recovery and recovery.candidates and workload.adapter.editable):
+            return None
+        if not (has_relapsed or self._still_answers(incident, facts)):
             return None
         config_maps = [world.config_maps.get(workload.namespace, name) for name in workload.template.config_maps]
-        versions = (workload.generation, *(each and each.version for each in config_maps))
-        if self._cleared.get(incident.uid) == versions:
+        versions = (has_relapsed, workload.generation, *(each and each.version for each in config_maps))
+        if self._checked.get(incident.uid) == versions:
             return None
         stored = await world.store.get(incident.namespace, recovery.candidates)
         fix = Candidate.model_validate(stored["candidates"][recovery.chosen or 0]) if stored else None
         edited_at = max(each.edited_at for each in (workload, *config_maps) if each)
-        succeeded = facts.last_success
-        has_run_well = (
-            succeeded and incident.status.closed_at and succeeded.created_at > max(edited_at, incident.status.closed_at)
-        )
-        if fix and not has_run_well and await self._is_undone(fix, workload.namespace):
+        closed_at, success = incident.status.closed_at, facts.last_success
+        has_run_well = success and closed_at and success.created_at > max(edited_at, closed_at)
+        if fix and not has_run_well and await self._is_live(fix, workload.namespace, fixed=has_relapsed):
             return fix
-        self._cleared[incident.uid] = versions
+        self._checked[incident.uid] = versions
         return None
 
-    def reopen(self, status: IncidentStatus, around: Circumstances, fix: Candidate) -> None:
-        if not (status.recovery and around.workload):
+    def follow(self, status: IncidentStatus, around: Circumstances, fix: Candidate) -> None:
+        """Reopen the incident, or end it again."""
+        recovery = status.recovery
+        if not (recovery and around.workload):
             return
-        in_git = is_managed(around.workload, fix, self._world.config_maps)
+        if _has_relapsed(status):
+            recovery.phase, recovery.reason = RecoveryPhase.RECOVERED, "FixDeployed"
+            recovery.message = "A deploy has brought the fix back."
+            lifecycle.close(status, around, State.RESOLVED, (recovery.reason, recovery.message))
+            return
         lifecycle.reopen(status, around.now)
         status.summary = f"a deploy has put the bad value back, undoing the fix to {fix.summary}"
-        recovery = status.recovery
+        in_git = is_managed(around.workload, fix, self._world.config_maps)
         recovery.phase, recovery.reason = RecoveryPhase.NEEDS_HUMAN, "FixOverwritten" if in_git else "BadValueBack"
-        recovery.message, recovery.advice = (
-            f"A deploy has put the bad value back. Make the fix in its source: {fix.summary}.",
-            None,
-        )
+        remedy = f"Unless the fault is mended in another way, make the fix in its source: {fix.summary}."
+        recovery.message, recovery.advice = f"A deploy has put the bad value back. {remedy}", None
         status.record(around.now, "BadValueBack", recovery.message)
 
     def _still_answers(self, incident: Incident, facts: Facts) -> bool:
@@ -69,14 +73,21 @@ class Relapses:
             return False
         return not any(_takes_its_place(other, incident) for other in self._world.incidents.find(facts.workload.key))
 
-    async def _is_undone(self, fix: Candidate, namespace: str) -> bool:
-        edits = [edit for edit in fix.edits if edit.path]
-        for kind, name in {(edit.kind, edit.name) for edit in edits}:
-            live = await self._world.client.get(BY_KIND[kind], namespace, name)
-            own = (edit for edit in edits if (edit.kind, edit.name) == (kind, name))
-            if live and any(fields.get(live, edit.path) == edit.before for edit in own):
-                return True
+    async def _is_live(self, fix: Candidate, namespace: str, *, fixed: bool) -> bool:
+        """Whether every field is as after the fix, or else as before it. Nothing is known of any other mix."""
+        edits, client = [edit for edit in fix.edits if edit.path], self._world.client
+        objects = {(edit.kind, edit.name) for edit in edits}
+        live = {(kind, name): await client.get(BY_KIND[kind], namespace, name) for kind, name in objects}
+        values = [fields.get(live[edit.kind, edit.name], edit.path) for edit in edits]
+        return bool(edits) and all(live.values()) and values == [edit.after if fixed else edit.before for edit in edits]
+
+
+def _has_relapsed(status: IncidentStatus) -> bool:
+    """It was reopened for a deploy, and no run has failed since."""
+    recovery = status.recovery
+    if not (recovery and recovery.reason in _RELAPSED and status.reason == "Reopened" and lifecycle.is_open(status)):
         return False
+    return status.watermark is not None and "reopened" in status.watermark.ids
 
 
 def _takes_its_place(other: Incident, incident: Incident) -> bool:

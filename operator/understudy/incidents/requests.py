@@ -32,6 +32,8 @@ class Request:
         self.status.record(self.around.now, step, detail, self.user)
 
     def close(self, state: State, reason: str, detail: str) -> None:
+        if self.around.change_in_flight and is_under_way(self.status):
+            detail += " The fix was not verified yet, so it is reverted, unless you have deployed it."
         lifecycle.close(self.status, self.around, state, (reason, detail), self.user)
 
 

@@ -37,16 +37,16 @@ class Tender:
         incident = await self._world.incident_writer.tidy(incident)
         status = incident.status
         survey = survey if survey and is_about(incident, survey.facts.workload) else None
-        undone = await self.relapses.find(incident, survey.facts) if survey and survey.records else None
-        if not (undone or lifecycle.is_live(status) or status.outbox or requests_on(incident, IncidentRequest)):
+        deployed = await self.relapses.find(incident, survey.facts) if survey and survey.records else None
+        if not (deployed or lifecycle.is_live(status) or status.outbox or requests_on(incident, IncidentRequest)):
             return await self._expire(incident)
         around = gather(self._world, incident, survey, len(self._dispatch.agent.pending_operations(incident)))
         status = status.model_copy(deep=True)
         status.outbox = self._courier.undelivered(status.outbox)
         if status.recovery and not status.recovery.phase.is_under_way:  # the first release kept it in the ledger
             status.cooldown_until = status.cooldown_until or around.ledger.cooldown_until
-        if undone:
-            self.relapses.reopen(status, around, undone)
+        if deployed:
+            self.relapses.follow(status, around, deployed)
 
         # What happened? People come first, so that their decision wins over a run that ended meanwhile.
         if status.state:

@@ -8,13 +8,18 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from enum import Enum
 
+import orjson
+
 from understudy.api.base import Json, Model, Target
 from understudy.kube.resources import BY_KIND, CONFIG_MAPS, Resource
 from understudy.kube.store import content_digest
 from understudy.operations import snapshot
+from understudy.operations.ownership import Mark
 from understudy.workloads import fields
 from understudy.workloads.fields import Edit
 from understudy.workloads.revisions import config_content
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Standing(Enum):
@@ -36,6 +41,8 @@ class Change(Model):
     created: Json | None = None  # a ConfigMap's content
     tags: Json | None = None  # its labels and annotations
     deleted: Json | None = None  # a snapshot
+    applier: str | None = None  # the manager that deploys it by server-side apply
+    undeclared: bool | None = None  # its last client-side apply had other values than the fix
 
     @property
     def resource(self) -> Resource:
@@ -61,6 +68,21 @@ class Change(Model):
             return Standing.EDITED
         done = [fields.get(live, edit.path) == edit.after for edit in self.edits]
         return Standing.AFTER if all(done) else Standing.PARTLY if any(done) else Standing.BEFORE
+
+    def is_declared_in(self, live: Json) -> bool | None:
+        """Whether the manifest of its last client-side apply has the change. None if there was no such apply."""
+        try:
+            manifest = orjson.loads(live["metadata"]["annotations"][_LAST_APPLIED])
+        except (KeyError, ValueError):
+            return None
+        return all(fields.get(manifest, edit.path) == edit.after for edit in self.edits)
+
+    def was_deployed(self, live: Json | None, action: str) -> bool:
+        """The owner has since deployed the very values of the change, so they are no longer ours to take back."""
+        if live is None or not self.edits or self.standing(live) is not Standing.AFTER:
+            return False
+        is_applied = self.applier is not None and Mark(self.applier, action).is_gone_from(live)
+        return is_applied or bool(self.undeclared and self.is_declared_in(live))
 
     def foreign_fields(self, live: Json) -> list[str]:
         """The changed fields that now hold neither value, or whose list item is gone."""

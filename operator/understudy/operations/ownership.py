@@ -1,6 +1,7 @@
 """Giving up the fields that a write made ours. A server-side apply conflicts with any other manager of a field."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from understudy.api import names
 from understudy.api.base import Json
@@ -17,13 +18,40 @@ _PLACEHOLDER = ("f:metadata", "f:annotations", f"f:{names.GROUP}/unowned")
 _TRIES = 5
 
 
-async def disown(client: Client, live: Json, before: Json | None = None, *, adopt: bool = False) -> Json:
+class Mark(NamedTuple):
+    """A field that does not exist, listed as the applier's. Its next apply drops it, even one that changes no value."""
+
+    applier: str
+    action: str
+    wanted: bool = True
+
+    @property
+    def path(self) -> _Path:
+        return "f:metadata", "f:annotations", f"f:{names.GROUP}/not-applied-since-{self.action[:8]}"
+
+    def is_gone_from(self, live: Json) -> bool:
+        entry = _by_manager(live["metadata"].get("managedFields", [])).get((self.applier, "Apply"))
+        return entry is not None and self.path not in _paths(entry["fieldsV1"])
+
+
+def applier_of(live: Json) -> str | None:
+    """The one manager that deploys the object by server-side apply."""
+    entries = _by_manager(live["metadata"].get("managedFields", []))
+    found = [
+        name for (name, how), entry in entries.items() if how == "Apply" and entry["fieldsV1"].keys() - {"f:metadata"}
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+async def disown(
+    client: Client, live: Json, before: Json | None = None, *, adopt: bool = False, mark: Mark | None = None
+) -> Json:
     """Returns the object as it then is. `before` is the object ahead of the write, unless a crash has lost it."""
     metadata, resource = live["metadata"], BY_KIND[live["kind"]]
     former = before["metadata"].get("managedFields", []) if before else []
     for tries_left in reversed(range(_TRIES)):
         entries = live["metadata"].get("managedFields", [])
-        if (wanted := without_ours(entries, former, adopt=adopt)) == entries:
+        if (wanted := without_ours(entries, former, adopt=adopt, mark=mark)) == entries:
             break
         patch = {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": wanted}}
         try:
@@ -35,7 +63,7 @@ async def disown(client: Client, live: Json, before: Json | None = None, *, adop
     return live
 
 
-def without_ours(entries: list[Json], former: list[Json], *, adopt: bool) -> list[Json]:
+def without_ours(entries: list[Json], former: list[Json], *, adopt: bool, mark: Mark | None = None) -> list[Json]:
     """A field goes back to the tool that had applied it, so that its next deploy can also remove it.
 
     With `adopt`, a new field goes to the tool that applies the object around it. Any other is left to nobody.
@@ -55,7 +83,11 @@ def without_ours(entries: list[Json], former: list[Json], *, adopt: bool) -> lis
             )
         if len(heirs) == 1 and (heir := heirs.pop())[1] == "Apply":
             owned.setdefault(heir, set()).add(path)
-    kept = [(now.get(manager) or then[manager]) | {"fieldsV1": _tree(paths)} for manager, paths in owned.items()]
+    if mark and (applier := (mark.applier, "Apply")) in now | then:
+        owned[applier] = owned.get(applier, set()) - {mark.path} | ({mark.path} if mark.wanted else set())
+    kept = [
+        (now.get(manager) or then[manager]) | {"fieldsV1": _tree(paths)} for manager, paths in owned.items() if paths
+    ]
     kept += [entry for entry in entries if entry.get("subresource")]
     return kept or [ours | {"fieldsV1": _tree([_PLACEHOLDER])}]
 

@@ -7,6 +7,7 @@ from understudy.api.base import Json
 from understudy.api.operation import Reason
 from understudy.kube.resources import BY_KIND, CONFIG_MAPS
 from understudy.operations.artifact import Artifact, Change, Standing, differences
+from understudy.operations.ownership import applier_of
 from understudy.operations.reverser import Obstacle, Reverser
 from understudy.workloads import fields
 from understudy.workloads.fields import Edit
@@ -34,6 +35,7 @@ async def plan(reverser: Reverser, workload: Workload, edits: Sequence[Edit], ac
         result = await reverser.make(change, live, None)
         if live and result:
             change.edits, change.hold = differences(live, result), flux_hold(live)
+            change.applier, change.undeclared = applier_of(live), change.is_declared_in(live) is False or None
             if not change.edits:
                 raise Obstacle(Reason.REFUSED, f"the fix changes nothing in {change.target}")
         artifact.changes.append(change)

@@ -11,7 +11,7 @@ from understudy.kube.client import Client
 from understudy.kube.resources import BY_KIND, CONFIG_MAPS, JOBS
 from understudy.operations import snapshot
 from understudy.operations.artifact import Artifact, Change, Standing, edited, undoing
-from understudy.operations.ownership import disown
+from understudy.operations.ownership import Mark, disown
 from understudy.workloads import fields
 from understudy.workloads.fields import Edit
 
@@ -68,13 +68,15 @@ class Reverser:
                 continue  # its successor is not what was asked for
             standing = change.standing(live)
             if standing is Standing.BEFORE:
-                await self.make(change, live, anchor)
+                await self.make(change, live, anchor, _mark(change, artifact))
             elif standing is not Standing.AFTER:
                 raise Obstacle(Reason.STALE, f"the plan is stale: {change.account(live)}")
             elif live and not change.deleted:  # a crash came between the change and this
-                await self._disown(live)
+                await self._disown(live, mark=_mark(change, artifact))
 
-    async def make(self, change: Change, live: Json | None, anchor: Json | None) -> Json | None:
+    async def make(
+        self, change: Change, live: Json | None, anchor: Json | None, mark: Mark | None = None
+    ) -> Json | None:
         """Returns the object as it then is."""
         if live is None:
             metadata = {"namespace": self.namespace, "name": change.name, "ownerReferences": [anchor] if anchor else []}
@@ -85,20 +87,27 @@ class Reverser:
             await self.actor.delete(change.resource, self.namespace, change.name, same)
             return None
         hold = [edit for edit in change.hold if fields.get(live, edit.path) == edit.before]
-        return await self._patch(change, live, [*change.edits, *hold])
+        return await self._patch(change, live, [*change.edits, *hold], mark)
 
-    async def restore(self, artifact: Artifact, *, must_exist: bool) -> None:
-        """All or nothing: if any object was edited since, none is touched."""
+    async def restore(self, artifact: Artifact, *, must_exist: bool) -> list[Change]:
+        """All or nothing: if any object was edited since, none is touched. Returns those that a deploy has kept."""
         found = await self.read(artifact.in_order)
+        kept = [change for change, live in found if change.was_deployed(live, artifact.action)]
         in_the_way = (Standing.EDITED, Standing.GONE) if must_exist else (Standing.EDITED,)
-        if accounts := [change.account(live) for change, live in found if change.standing(live) in in_the_way]:
+        accounts = [change.account(live) for change, live in found if change.standing(live) in in_the_way]
+        accounts += [f"{change.target} was deployed with the same values" for change in kept if must_exist]
+        if accounts:
             raise Obstacle(Reason.EDITED_SINCE, f"undo would overwrite a later change: {'; '.join(accounts)}")
+        found = [(change, live) for change, live in found if change not in kept]
         if len(found) > 1:
             trial = replace(self, actor=self.actor.dry_run())
             for change, live in found:
                 await trial._take_back(change, live, rehearsing=True)
         for change, live in found:
-            await self._take_back(change, live)
+            await self._take_back(change, live, mark=_mark(change, artifact, wanted=False))
+        if kept:
+            await self.release_holds(artifact)
+        return kept
 
     async def put_back(self, artifact: Artifact) -> None:
         """After a failure half-way. Objects that were not reached may hold anything, and are left alone."""
@@ -111,7 +120,9 @@ class Reverser:
             if live and live["metadata"]["uid"] == change.uid:
                 await self._patch(change, live, undoing(change.hold, live))
 
-    async def _take_back(self, change: Change, live: Json | None, rehearsing: bool = False) -> None:
+    async def _take_back(
+        self, change: Change, live: Json | None, rehearsing: bool = False, mark: Mark | None = None
+    ) -> None:
         """What was created goes with its anchor, as the agent cannot delete."""
         if change.deleted:
             if change.standing(live) is Standing.AFTER:
@@ -121,7 +132,7 @@ class Reverser:
                 patch = {"metadata": {"uid": live["metadata"]["uid"]}, "status": change.deleted["status"]}
                 await self.actor.patch(JOBS, self.namespace, change.name, patch, subresource="status")
         elif live and live["metadata"]["uid"] == change.uid:
-            await self._patch(change, live, undoing([*change.edits, *change.hold], live))
+            await self._patch(change, live, undoing([*change.edits, *change.hold], live), mark)
 
     async def _successor(self, taken: Json) -> Json:
         """Without the owners that are gone, for which it would be collected at once."""
@@ -137,13 +148,17 @@ class Reverser:
         live = await self.reader.get(resource, self.namespace, owner["name"])
         return live is None or live["metadata"]["uid"] != owner["uid"]
 
-    async def _patch(self, change: Change, live: Json, edits: Sequence[Edit]) -> Json:
+    async def _patch(self, change: Change, live: Json, edits: Sequence[Edit], mark: Mark | None = None) -> Json:
         if not edits:
-            return await self._disown(live)
-        patch = locked_patch(live, edits)
-        return await self._disown(
-            await self.actor.patch(change.resource, self.namespace, change.name, patch, how="json"), live
+            return await self._disown(live, mark=mark)
+        patched = await self.actor.patch(
+            change.resource, self.namespace, change.name, locked_patch(live, edits), how="json"
         )
+        return await self._disown(patched, live, mark)
 
-    async def _disown(self, live: Json, before: Json | None = None) -> Json:
-        return live if self.actor.is_dry_run else await disown(self.actor, live, before, adopt=self.is_agent)
+    async def _disown(self, live: Json, before: Json | None = None, mark: Mark | None = None) -> Json:
+        return live if self.actor.is_dry_run else await disown(self.actor, live, before, adopt=self.is_agent, mark=mark)
+
+
+def _mark(change: Change, artifact: Artifact, *, wanted: bool = True) -> Mark | None:
+    return Mark(change.applier, artifact.action, wanted) if change.applier else None

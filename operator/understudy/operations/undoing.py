@@ -54,7 +54,7 @@ async def restore(draft: Draft) -> None:
             status.record(draft.now, Reason.RUN_ACTIVE, f"the revert waits for job/{working.name} to end")
         return
     try:
-        changed = await _take_back(draft, cause)
+        outcome = await _take_back(draft, cause)
     except Obstacle as obstacle:
         draft.expire_after(draft.undo_ttl)  # time to clear the way and ask again
         draft.enter(OperationPhase.RESTORE_FAILED, obstacle.reason, str(obstacle))
@@ -63,7 +63,6 @@ async def restore(draft: Draft) -> None:
     if status.executed_at is None and cause in _FAILURES:
         draft.enter(OperationPhase.EXECUTE_FAILED, cause, f"{why}; every target is as it was")
     else:
-        outcome = "the change was reverted" if changed else "there was no change to take back"
         draft.enter(OperationPhase.RESTORED, cause, f"{why}; {outcome}")
 
 
@@ -82,14 +81,16 @@ def _working_run(draft: Draft, *, ended_own: bool) -> Run | None:
     return None
 
 
-async def _take_back(draft: Draft, cause: Reason) -> bool:
+async def _take_back(draft: Draft, cause: Reason) -> str:
+    """Returns what became of the change."""
     artifact = await draft.artifact()
     async with draft.acting():
         if draft.status.executed_at is None:
             await draft.reverser.put_back(artifact)
-        else:
-            await draft.reverser.restore(artifact, must_exist=cause is Reason.REQUESTED)
-    return bool(artifact.changes)
+        elif kept := await draft.reverser.restore(artifact, must_exist=cause is Reason.REQUESTED):
+            targets = ", ".join(str(change.target) for change in kept)
+            return f"a later deploy has applied the same values to {targets}, and they stay"
+    return "the change was reverted" if artifact.changes else "there was no change to take back"
 
 
 async def settle(draft: Draft, *, leaving: bool) -> datetime | None:

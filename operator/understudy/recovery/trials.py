@@ -83,6 +83,8 @@ async def _settle_fix(attempt: Attempt, trial: Trial, judgement: Judgement) -> N
     evidence, observed = attempt.evidence, judgement.observed
     trial.result, trial.detail = "Passed" if judgement.passed else "Failed", judgement.comparison.summary
     trial.signature = judgement.examination.found.signature if judgement.examination else None
+    if judgement.examination and trial.signature != attempt.status.signature:
+        trial.lacked_something = narrowing.lane_may_lack(judgement.examination.found) or None
     has_figures = observed is not None and not judgement.drifted and not observed.reading.problem
     if observed and has_figures:
         await outputs.keep(attempt, trial, Output(comparison=judgement.comparison, profile=observed.reading.profile))

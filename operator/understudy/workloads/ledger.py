@@ -84,6 +84,7 @@ class Ledger(Model):
     fixes: list[Fix] = []  # of the last day
     empty_runs: EmptyRuns | None = None
     emptied_columns: list[str] = []  # that the last run's incident is about
+    fading_columns: dict[str, int] = {}  # mostly null, but mostly filled a few runs ago; with the runs left to watch
     optional_columns: list[str] = []  # known to be empty at times
     interruptions: list[Interruption] = []
     false_success_at: Time | None = None  # the CronJob's lastSuccessfulTime, if it is that of a run that does not count

@@ -29,6 +29,12 @@ def test_three_steady_runs_are_enough_and_two_are_not():
     assert opened({0: 500, 1: 0, 2: 510, 3: 490, 4: 0}) == []
 
 
+def test_an_uneven_load_that_was_never_empty_opens_one_at_its_second_empty_run():
+    uneven = [100, 400, 60, 250, 900, 120, 700, 30]
+    assert opened([*uneven, 0, 300]) == []
+    assert opened([*uneven, 0, 0, 0, 300]) == [9, 10]
+
+
 def test_empty_runs_never_become_the_usual():
     assert opened([500] * 3 + [0] * 80 + [500]) == list(range(3, 83))
 

@@ -861,6 +861,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string
@@ -910,6 +913,9 @@ spec:
                           maxLength: 1024
                           type: string
                           description: Of its failure.
+                        lackedSomething:
+                          type: boolean
+                          description: It failed on something that the lane may simply not have.
                         output:
                           maxLength: 1024
                           type: string
@@ -959,6 +965,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string
@@ -1006,6 +1015,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string
@@ -1053,6 +1065,9 @@ spec:
                         maxLength: 1024
                         type: string
                         description: Of its failure.
+                      lackedSomething:
+                        type: boolean
+                        description: It failed on something that the lane may simply not have.
                       output:
                         maxLength: 1024
                         type: string
