@@ -70,7 +70,7 @@ def test_a_recovery_is_heard_by_the_webhook_and_prometheus_while_other_receivers
     assert operator.metric("understudy_incidents_total", outcome="opened") == 1
     assert operator.metric("understudy_incident_duration_seconds_count") == 1
     assert operator.metric("understudy_recoveries_total", outcome="recovered") == 1
-    assert operator.metric("understudy_rehearsals_total", role="control", result="failed") == 1
+    assert operator.metric("understudy_rehearsals_total", role="control", result="failed") == 2
     assert operator.metric("understudy_rehearsals_total", role="candidate", result="passed") == 1
     assert operator.metric("understudy_operations_total", type="Rollback", phase="Executed") == 1
     eventually(lambda: operator.metric("understudy_notifications_pending") == 6)

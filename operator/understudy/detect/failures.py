@@ -86,7 +86,7 @@ def is_working(run: Run, pods: Sequence[Pod]) -> bool:
         return False
     alive = [pod for pod in pods if not pod.has_ended]
     is_running = any(c.running_since for pod in alive for c in pod.containers if c.role != "sidecar")
-    return is_running or (has_started(run, pods) and not any(map(blocker, alive)))
+    return is_running or (has_started(run, pods) and not run.reason and not any(map(blocker, alive)))
 
 
 def has_started(run: Run, pods: Sequence[Pod]) -> bool:

@@ -97,9 +97,9 @@ class Tally:
     def _count_evidence(self, before: Evidence, after: Evidence) -> None:
         if after.verdict and after.verdict != before.verdict:
             self._verdicts.labels(after.verdict).inc()
-        counted = [_ended(trial) for trial in before.trials]
+        counted = [_ended(trial, before) for trial in before.trials]
         for trial in after.trials:
-            if (ended := _ended(trial)) in counted:
+            if (ended := _ended(trial, after)) in counted:
                 counted.remove(ended)
             elif ended:
                 self._rehearsals.labels(*ended).inc()
@@ -109,7 +109,9 @@ class Tally:
             self._operations.labels(new.spec.type, new.status.phase).inc()
 
 
-def _ended(trial: Trial | None) -> tuple[str, str] | None:
-    if trial is None or trial.result not in ("Passed", "Failed"):
+def _ended(trial: Trial, evidence: Evidence) -> tuple[str, str] | None:
+    if trial.result not in ("Passed", "Failed"):
         return None
-    return "candidate" if trial.action else "control", trial.result.lower()
+    is_control = trial is evidence.control or trial is evidence.recheck
+    role = "control" if is_control else "reference" if trial is evidence.reference else "candidate"
+    return role, trial.result.lower()

@@ -233,6 +233,8 @@ def _ending(job: Json) -> Json:
 async def _end(draft: Draft, job: Json) -> None:
     agent = draft.reverser.actor
     ended = await _patch_job(agent, job, patch) if (patch := _ending(job)) else None
+    if ended:
+        draft.world.runs.observe(ended)
     if ended and draft.workload and job["metadata"]["uid"] == draft.workload.uid:  # a deploy may apply it again
         with suppress(NotFound):
             await disown(agent, ended, job)

@@ -24,7 +24,9 @@ def worked_before(run: Run, pods: Sequence[Pod], moment: datetime) -> bool:
 def is_starting(run: Run, pods: Sequence[Pod], now: datetime) -> bool:
     """Nothing is known to hold it up. Its container may be running already: a pod's status lags."""
     is_young = (
-        run.is_active and not (run.deleting or run.suspended or run.reason) and now < run.created_at + _TIME_TO_START
+        run.is_active
+        and not (run.deleting or run.suspended or run.reason or run.edited)
+        and now < run.created_at + _TIME_TO_START
     )
     return is_young and not has_started(run, pods) and not any(map(blocker, pods))
 

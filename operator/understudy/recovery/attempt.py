@@ -96,7 +96,9 @@ class Attempt:
         is_other = (
             failed.template != workload.template.digest if failed and is_known else workload.edited_at > mark.time
         )
-        return is_other or any(each and each.edited_at > mark.time for each in config_maps)
+        # Times are in whole seconds. An edit that has withdrawn a plan surely came after the failure.
+        since = mark.time - timedelta(seconds=self.recovery.cue == "Edited")
+        return is_other or any(each and each.edited_at > since for each in config_maps)
 
     @property
     def was_asked_for(self) -> bool:

@@ -19,6 +19,7 @@ _FIRST_WAIT = timedelta(seconds=5)
 _LONGEST_WAIT = timedelta(minutes=30)
 _LONGEST_CANARY_WAIT = timedelta(minutes=10)
 _LONGEST_OUTAGE = timedelta(days=1)
+_AS_IT_WAS = ("NothingChanged", "OlderTemplate")
 
 
 async def plan(attempt: Attempt) -> datetime | None:
@@ -91,13 +92,9 @@ async def _apply_rules(attempt: Attempt) -> None:
     found = await remedies(attempt.world, case)
     candidates, hunches = shortlist.allowed(attempt, found.candidates), shortlist.allowed(attempt, found.hunches)
 
-    if (
-        is_first
-        and not has_waited
-        and not _is_rehearsed(attempt)
-        and any(c.edits for c in candidates)
-        and await try_the_edit(attempt)
-    ):
+    # A control would show whether an edit since the failure has mended it. Otherwise only a real run can.
+    has_no_control = not _is_rehearsed(attempt) if any(c.edits for c in candidates) else found.reason in _AS_IT_WAS
+    if is_first and not has_waited and has_no_control and await try_the_edit(attempt):
         return
     if is_first and _is_mended_elsewhere(attempt, case, found) and shortlist.allowed(attempt, [RERUN]):
         await shortlist.take_up(attempt, [RERUN])
