@@ -180,7 +180,7 @@ async def test_each_policy_is_proved_by_a_dry_run_of_its_own(data, plane):
             await until(lambda name=name: f"understudy-{name} allowed a dry run" in admission.problem)
             assert not await admission.confirm()
             plane.patch(binding, {"spec": {"validationActions": ["Deny"]}})
-        await until(lambda: admission.in_force)
+            await until(lambda: admission.in_force)
     assert plane.list("incident", NAMESPACE) == plane.list("reversibleoperation", NAMESPACE) == []
 
 

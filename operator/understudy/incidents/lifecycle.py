@@ -1,7 +1,7 @@
 """When an incident opens, counts a failure and ends. Pure: the clock is an argument."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from understudy.api import names
 from understudy.api.incident import Incident, IncidentStatus, Watermark
@@ -13,6 +13,7 @@ from understudy.policy import windows
 from understudy.recovery.readiness import is_under_way
 from understudy.workloads.ledger import Handled, Ledger
 
+_LAST_CRASH = timedelta(seconds=5)
 _EXPLAINS_STALENESS = (IncidentType.RUN_FAILED, IncidentType.RUN_STUCK)
 
 
@@ -152,6 +153,8 @@ def settle(status: IncidentStatus, around: Circumstances) -> None:
         close(status, around, State.RESOLVED if passed else State.CLOSED, why)
     elif recovery and recovery.phase is RecoveryPhase.RECOVERED:
         did = "applied a fix, unverified" if recovery.reason == "Unverified" else "recovered the workload"
+        if recovery.reason == "Unverified":  # a container that started before the fix may be about to crash
+            status.watermark = advanced(status.watermark, [Occurrence(around.now + _LAST_CRASH, "fixed")])
         left = aftermath.remarks(status, around)
         recovery.message = f"{recovery.message}{left}"
         close(status, around, State.RESOLVED, (recovery.reason or "Recovered", f"The agent {did}.{left}"))

@@ -47,7 +47,7 @@ class Proposal:
 
     @property
     def action(self) -> str:
-        return names.digest(self.incident.uid, self.serial)[:16]
+        return _action(self.incident, self.serial)
 
 
 async def propose(world: World, proposal: Proposal) -> ReversibleOperation:
@@ -55,7 +55,7 @@ async def propose(world: World, proposal: Proposal) -> ReversibleOperation:
 
     Raises Obstacle if the fix cannot be made, or could not be undone.
     """
-    operation = await _proposed_before(world, proposal)
+    operation = await proposed_before(world, proposal.incident, proposal.workload, proposal.serial)
     if operation and operation.status.phase:
         return operation
     try:
@@ -126,11 +126,17 @@ def _freshest(world: World, operation: ReversibleOperation) -> ReversibleOperati
     return cached if cached and cached.uid == operation.uid else operation
 
 
-async def _proposed_before(world: World, proposal: Proposal) -> ReversibleOperation | None:
+def _action(incident: Incident, serial: str) -> str:
+    return names.digest(incident.uid, serial)[:16]
+
+
+async def proposed_before(
+    world: World, incident: Incident, workload: Workload, serial: str
+) -> ReversibleOperation | None:
     """Asks the API server: the cache may not have heard of a create whose answer was lost."""
-    labels = f"{names.ACTION}={proposal.action}"
-    for manifest in await world.client.items(OPERATIONS, proposal.workload.namespace, labels=labels):
-        if manifest["spec"].get("plan", {}).get("incidentUid") == proposal.incident.uid:
+    labels = f"{names.ACTION}={_action(incident, serial)}"
+    for manifest in await world.client.items(OPERATIONS, workload.namespace, labels=labels):
+        if manifest["spec"].get("plan", {}).get("incidentUid") == incident.uid:
             return world.operations.observe(manifest)
     return None
 

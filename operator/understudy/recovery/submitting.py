@@ -4,7 +4,7 @@ from understudy.api.operation import Reason, ReversibleOperation
 from understudy.api.terms import OperationPhase, OperationType
 from understudy.diagnose.candidate import Candidate
 from understudy.operations import gate
-from understudy.operations.proposal import Proposal, is_overwritten, propose
+from understudy.operations.proposal import Proposal, is_overwritten, propose, proposed_before
 from understudy.operations.reverser import Obstacle
 from understudy.recovery import downstream
 from understudy.recovery.attempt import Attempt
@@ -15,7 +15,8 @@ _OVERTAKEN = "If that edit mends it, the next healthy run ends the incident."
 async def submit(attempt: Attempt) -> None:
     world, workload, recovery = attempt.world, attempt.workload, attempt.recovery
     candidate, comparison = await attempt.chosen(), attempt.comparison
-    if await attempt.is_outdated():
+    # After a crash, the change may be that of its own operation.
+    if await attempt.is_outdated() and not await proposed_before(world, attempt.incident, workload, attempt.serial):
         attempt.start_over("the workload, its ConfigMaps or its lane changed after the fix was chosen")
         return
     run = attempt.decide_run(candidate)
