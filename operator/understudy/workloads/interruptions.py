@@ -24,13 +24,19 @@ async def find_interruption(client: Client, run: Run, pods: Sequence[Pod], now: 
         return None
     finished = [(pod, c) for pod in pods if pod.phase == "Succeeded" for c in pod.containers if c.role == "main"]
     cause = next(filter(None, (_marked(pod, main) for pod, main in finished)), None)
+    if not finished and not run.failed_pods:  # the pods' watch may lag behind the Job's, and the pod be gone
+        cause = next((pod.verdict or _DELETED for pod in pods if pod.deleting and _is_at_work(pod)), None)
     if now < run.ended_at + _EVENTS_KEPT_FOR:
         for pod, main in finished:
-            if not cause and (run.template.can_be_killed_unmarked or _ended_as_deleted(pod, main)):
+            if not cause and (run.template.can_be_killed_unmarked or pod.disrupted or _ended_as_deleted(pod, main)):
                 cause = await _from_events(client, pod, main)
-        if not pods and run.had_pods and not run.failed_pods and not run.edited:
+        if not (cause or finished) and run.had_pods and not run.failed_pods and not run.edited:
             cause = await _of_a_deleted_pod(client, run)
     return cause and Interruption(uid=run.uid, reason=cause[0], message=cause[1][:300])
+
+
+def _is_at_work(pod: Pod) -> bool:
+    return any(container.running_since for container in pod.containers if container.role == "main")
 
 
 def _marked(pod: Pod, main: Container) -> _Cause | None:
