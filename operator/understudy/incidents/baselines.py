@@ -82,7 +82,9 @@ class Baselines:
     async def account(self, facts: Facts, run: Run, delivery: Delivery | None, sound: bool) -> None:
         """Enter a success in the ledger. It is `sound` if no incident doubts its data."""
         workload, ledger = facts.workload, facts.ledger
-        ledger.accounted = advanced(ledger.accounted, [Occurrence(run.ended_at, run.uid)])
+        # The first look skips the earlier runs, also those that ended in the same second.
+        seen = [run] if ledger.accounted else [each for each in facts.runs if each.outcome is Outcome.SUCCEEDED]
+        ledger.accounted = advanced(ledger.accounted, [Occurrence(each.ended_at, each.uid) for each in seen])
         start = self._starts.get(workload.key, {}).get(run.uid)
         if not workload.cron or not start or run.custom:
             return
